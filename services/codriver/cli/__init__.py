@@ -1,0 +1,1 @@
+"""The command line. It imports heavy libraries only inside the command that needs them."""

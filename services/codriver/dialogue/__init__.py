@@ -1,0 +1,1 @@
+"""The vocabulary that every service shares: acts, domain, belief, actions, features."""

@@ -1,0 +1,150 @@
+"""Summary actions: the few choices that a policy has, and the acts that each one becomes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from codriver.dialogue.acts import GOODBYE, NOT_AVAILABLE, Act, Acts
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.situation import Situation
+
+WORTH_A_GUESS = 0.05  # Below this, a value is not worth putting to the caller.
+
+
+class Action(NamedTuple):
+    name: str
+    perform: Callable[[Situation], Acts]
+    sensible: Callable[[Situation], bool] = lambda situation: True
+
+
+class ActionSet:
+    def __init__(self, actions: list[Action]) -> None:
+        self._actions = actions
+        self.names = tuple(action.name for action in actions)
+        self.index = {name: position for position, name in enumerate(self.names)}
+        # A goodbye is not a decision: where the set has one, it is the only answer to a goodbye.
+        self._farewell = [name == "bye" for name in self.names]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def legal(self, situation: Situation) -> list[bool]:
+        if situation.leaving and "bye" in self.index:
+            return self._farewell
+        return [action.sensible(situation) for action in self._actions]
+
+    def perform(self, name: str, situation: Situation) -> Acts:
+        return self._actions[self.index[name]].perform(situation)
+
+
+def paper_actions(domain: Domain) -> ActionSet:
+    """Chen et al.'s set, with no masks: 16 actions where there are three slots to ask about."""
+    slots = (*domain.askable, domain.name_slot)
+    return ActionSet(
+        [
+            Action("repeat", _say("repeat")),
+            *(Action(f"request_{slot}", partial(_request, slot)) for slot in domain.askable),
+            *(Action(f"confirm_{slot}", partial(_confirm, slot)) for slot in slots),
+            *(Action(f"select_{slot}", partial(_select, slot)) for slot in slots),
+            *(Action(f"offer_{n + 1}", partial(_offer_surest, n + 1)) for n in range(len(slots))),
+        ]
+    )
+
+
+def full_actions(domain: Domain) -> ActionSet:
+    actions = [
+        Action("bye", lambda s: GOODBYE, lambda s: False),
+        Action("repeat", _say("repeat"), lambda s: s.clarity < 0.9),
+        Action("reqmore", _say("reqmore"), lambda s: s.fits and not s.wanted and not s.wants_other),
+        Action("again", lambda s: s.belief.said, lambda s: s.belief.heard.get("repeat", 0.0) > 0.5),
+        Action("offer", lambda s: _offer(s, s.known, s.wants_other)),
+        Action(
+            "offer_other",
+            lambda s: _offer(s, s.known, True),
+            lambda s: s.fits and not s.wants_other and s.belief.wants_other > WORTH_A_GUESS,
+        ),
+        Action(
+            "offer_relaxed",
+            lambda s: _offer(s, s.known[:-1], s.wants_other),
+            lambda s: len(s.known) > 1 and s.slots[s.known[-1]].chance < 0.9,
+        ),
+        Action(
+            "offer_hopeful",
+            lambda s: _offer(s, _hopeful(s), s.wants_other),
+            lambda s: len(_hopeful(s)) > len(s.known),
+        ),
+    ]
+    for slot in domain.askable:
+        actions.append(Action(f"request_{slot}", partial(_request, slot), partial(_open, slot)))
+    for slot in domain.informable:
+        actions.append(Action(f"confirm_{slot}", partial(_confirm, slot), partial(_unsure, slot)))
+        actions.append(Action(f"select_{slot}", partial(_select, slot), partial(_torn, slot)))
+    return ActionSet(actions)
+
+
+def _say(kind: str) -> Callable[[Situation], Acts]:
+    return lambda situation: (Act(kind),)
+
+
+def _request(slot: str, situation: Situation) -> Acts:
+    return (Act("request", slot),)
+
+
+def _confirm(slot: str, situation: Situation) -> Acts:
+    """With no value to confirm, which only an unmasked set allows, this asks for one."""
+    top = situation.slots[slot]
+    return (Act("expl-conf", slot, top.value),) if top.value else _request(slot, situation)
+
+
+def _select(slot: str, situation: Situation) -> Acts:
+    top = situation.slots[slot]
+    if not top.rival:
+        return _confirm(slot, situation)
+    return (Act("select", slot, top.value), Act("select", slot, top.rival))
+
+
+def _offer_surest(count: int, situation: Situation) -> Acts:
+    return _offer(situation, situation.known[:count], situation.wants_other)
+
+
+def _offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
+    """Keep the current venue while it fits, unless the caller is to be shown another."""
+    belief, venues, name_slot = (
+        situation.belief,
+        situation.domain.venues,
+        situation.domain.name_slot,
+    )
+    constraints = situation.constraints_on(slots)
+    venue = belief.offered
+    current_fits = venues.fits(venue, constraints)
+    if move_on or not current_fits:
+        matches = venues.matching(constraints)
+        fresh = next((match for match in matches if match not in belief.shown), None)
+        if not matches or (current_fits and not fresh):
+            return (
+                *(Act("canthelp", slot, value) for slot, value in constraints),
+                *(Act("canthelp.exception", name_slot, shown) for shown in matches),
+            )
+        venue = fresh or matches[0]
+    facts = [Act("inform", slot, value) for slot, value in constraints]
+    for slot in situation.wanted:
+        held = venues.values(venue, slot, constraints) or (NOT_AVAILABLE,)
+        facts += [Act("inform", slot, value) for value in held]
+    told = dict.fromkeys(fact for fact in facts if fact.slot != name_slot)
+    return (Act("offer", name_slot, venue), *told)
+
+
+def _hopeful(situation: Situation) -> list[str]:
+    return situation.surest([s for s, top in situation.slots.items() if top.chance > WORTH_A_GUESS])
+
+
+def _open(slot: str, situation: Situation) -> bool:
+    return situation.slots[slot].chance < 0.9 or not situation.matches
+
+
+def _unsure(slot: str, situation: Situation) -> bool:
+    return WORTH_A_GUESS < situation.slots[slot].chance < 0.99
+
+
+def _torn(slot: str, situation: Situation) -> bool:
+    return situation.slots[slot].rival_chance > WORTH_A_GUESS

@@ -1,0 +1,32 @@
+"""The belief state: what the caller probably wants, and where the dialogue stands."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from codriver.dialogue.acts import Acts
+
+METHODS = ("none", "byconstraints", "byname", "byalternatives", "finished")
+Chances = Mapping[str, float]
+
+
+class Belief(NamedTuple):
+    turn: int = 0
+    # Each slot's values, likeliest first. What is left of the probability is "not mentioned".
+    goals: Mapping[str, Chances] = {}
+    method: Chances = {"none": 1.0}
+    requested: Chances = {}  # Slots asked for and not yet answered.
+    wants_other: float = 0.0  # That an alternative was asked for and not yet given.
+
+    # The caller's last turn.
+    heard: Chances = {}  # By act type, with "null" for nothing and "bye" only if it stood alone.
+    mentioned: Chances = {}  # Slots for which a value was given.
+    checked: Chances = {}  # Slots that the caller asked to have confirmed.
+
+    # What the system has done.
+    said: Acts = ()
+    repeats: int = 0  # How often in a row it has said the same again.
+    answer: Acts = ()  # Its latest offer or refusal.
+    offered: str = ""
+    shown: tuple[str, ...] = ()
+    asked: Mapping[str, int] = {}  # Questions so far, by slot.
+    stalls: int = 0  # Turns so far that told the tracker nothing new.

@@ -1,0 +1,61 @@
+"""A situation as numbers. They depend on slots and never on values, so venues can change."""
+
+from codriver import limits
+from codriver.dialogue.acts import DONTCARE
+from codriver.dialogue.belief import METHODS
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.situation import Situation
+
+VERSION = 1  # Weights record this. Raise it with any change below.
+HEARD = ("inform", "request", "confirm", "affirm", "negate", "reqalts", "repeat", "bye", "null")
+SAID = ("request", "expl-conf", "select", "offer", "canthelp", "canthelp.exception", "repeat")
+PER_SLOT = 9
+SHARED = len(METHODS) + len(HEARD) + len(SAID) + 17
+
+
+def width(domain: Domain) -> int:
+    return SHARED + PER_SLOT * len(domain.informable)
+
+
+def featurize(situation: Situation) -> list[float]:
+    """SHARED numbers about the dialogue, then PER_SLOT for each of the domain's informable slots."""
+    belief, matches = situation.belief, len(situation.matches)
+    said = {act.type for act in belief.said}
+    raised = {act.slot: act.value for act in belief.said if act.type != "inform"}
+    stated = {(act.slot, act.value) for act in belief.said}
+    tops = [situation.slots[slot].chance for slot in situation.known]
+    numbers: list[float] = [
+        *(belief.method.get(method, 0.0) for method in METHODS),
+        *(belief.heard.get(kind, 0.0) for kind in HEARD),
+        *(kind in said for kind in SAID),
+        max(belief.requested.values(), default=0.0),
+        bool(situation.wanted),
+        belief.wants_other,
+        situation.clarity,
+        bool(belief.offered),
+        situation.fits,
+        situation.stale,
+        matches == 0,
+        matches == 1,
+        1 < matches <= 5,
+        5 < matches <= 20,
+        bool(tops),
+        min(len(tops), 4) / 4,
+        min(tops, default=0.0),
+        min(belief.turn / limits.SIMULATED_TURNS, 1.0),
+        min(belief.repeats / 2, 1.0),
+        min(belief.stalls / 5, 1.0),
+    ]
+    for slot, top in situation.slots.items():
+        numbers += (
+            top.chance,
+            top.rival_chance,
+            top.unmentioned,
+            top.known,
+            top.value == DONTCARE,
+            belief.mentioned.get(slot, 0.0),
+            slot in raised,
+            (slot, top.value) in stated,
+            min(belief.asked.get(slot, 0) / 2, 1.0),
+        )
+    return numbers

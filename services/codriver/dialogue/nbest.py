@@ -1,0 +1,63 @@
+"""Checks an n-best list from outside, and puts it in the domain's terms."""
+
+import math
+from collections.abc import Sequence
+
+from codriver import limits
+from codriver.dialogue.acts import DONTCARE, THIS, USER_TYPES, VALUED_TYPES, Act, Hypothesis
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.spec import fold, slot_name
+from codriver.errors import BadInput
+
+ROUNDING = 1.01  # Real recognisers give scores of just over 1.
+
+
+def admit(
+    domain: Domain, hypotheses: Sequence[Hypothesis], asked: str
+) -> tuple[list[Hypothesis], list[Act]]:
+    """The list as the tracker takes it, and the acts left out because the domain lacks them.
+
+    `asked` is the slot that `this` stands for. Scores that sum to more than 1 are scaled down.
+    """
+    limits.enforce("hypotheses", len(hypotheses), limits.HYPOTHESES)
+    admitted: list[Hypothesis] = []
+    ignored: dict[Act, None] = {}
+    for position, (score, acts) in enumerate(hypotheses):
+        where = f"hypotheses[{position}]"
+        if not 0 <= score <= ROUNDING:
+            raise BadInput(f"{where}.score: {score} is not a probability between 0 and 1")
+        limits.enforce(f"{where}.acts", len(acts), limits.ACTS_PER_HYPOTHESIS)
+        kept: dict[Act, None] = {}
+        for index, act in enumerate(acts):
+            _check_shape(act, f"{where}.acts[{index}]")
+            if (known := _in_domain(domain, act, asked)) is None:
+                ignored[act] = None
+            else:
+                kept[known] = None
+        admitted.append(Hypothesis(score, tuple(kept)))
+    total = math.fsum(score for score, _ in admitted)
+    if total > 1 + 1e-9:
+        admitted = [Hypothesis(score / total, acts) for score, acts in admitted]
+    return admitted, list(ignored)
+
+
+def _check_shape(act: Act, where: str) -> None:
+    if act.type not in USER_TYPES:
+        raise BadInput(f"{where}.type: '{act.type[:40]}' is not one of {', '.join(USER_TYPES)}")
+    if (act.type in VALUED_TYPES or act.type == "request") and not act.slot:
+        raise BadInput(f"{where}.slot: {act.type} needs a slot")
+    if act.type in VALUED_TYPES and not act.value:
+        raise BadInput(f"{where}.value: {act.type} needs a value")
+
+
+def _in_domain(domain: Domain, act: Act, asked: str) -> Act | None:
+    if act.type != "request" and act.type not in VALUED_TYPES:
+        return Act(act.type)
+    slot = act.slot if act.slot in domain.slots else slot_name(act.slot)
+    slot = asked if slot == THIS else slot
+    if act.type == "request":
+        return Act(act.type, slot) if slot in domain.slots else None
+    if slot not in domain.informable:
+        return None
+    value = DONTCARE if fold(act.value) == DONTCARE else domain.value(slot, act.value)
+    return None if value is None else Act(act.type, slot, value)

@@ -1,0 +1,97 @@
+"""A belief read against the database: the constraints it implies and the venues they match."""
+
+from typing import NamedTuple
+
+from codriver.dialogue.acts import DONTCARE
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.venues import Constraints
+
+WORTH_ANSWERING = 0.2  # A request this likely is answered; a spare fact costs the caller little.
+TELLING = ("inform", "request", "confirm", "deny", "reqalts", "restart")
+
+
+class Standing(NamedTuple):
+    """The two likeliest values of a slot, and the chance that it was never mentioned."""
+
+    value: str = ""
+    chance: float = 0.0
+    rival: str = ""
+    rival_chance: float = 0.0
+    unmentioned: float = 1.0
+
+    @property
+    def known(self) -> bool:
+        return self.chance > self.unmentioned
+
+
+BLANK = Standing()
+
+
+class Situation:
+    __slots__ = ("belief", "constraints", "domain", "fits", "known", "matches", "slots", "wanted")
+
+    def __init__(self, domain: Domain, belief: Belief) -> None:
+        self.domain = domain
+        self.belief = belief
+        self.slots = dict.fromkeys(domain.informable, BLANK)
+        for slot, chances in belief.goals.items():
+            if slot in self.slots:
+                (value, chance), (rival, rival_chance), *_ = *chances.items(), ("", 0.0)
+                unmentioned = max(0.0, 1.0 - sum(chances.values()))
+                self.slots[slot] = Standing(value, chance, rival, rival_chance, unmentioned)
+        #: The slots that are constraints, surest first. `dontcare` is one, and filters nothing.
+        self.known = self.surest([slot for slot, top in self.slots.items() if top.known])
+        self.constraints = self.constraints_on(self.known)
+        self.matches = domain.venues.matching(self.constraints)
+        self.fits = domain.venues.fits(belief.offered, self.constraints)
+        #: The slots that an offer made now would answer.
+        self.wanted = [
+            slot
+            for slot, chance in (*belief.requested.items(), *belief.checked.items())
+            if chance >= WORTH_ANSWERING and slot in domain.slots
+        ]
+
+    def surest(self, slots: list[str]) -> list[str]:
+        """A name overrides the other slots while the caller is searching by name, and only then."""
+        name = self.domain.name_slot
+        if name in slots:
+            method = self.belief.method
+            rivals = (method.get("byconstraints", 0.0), method.get("byalternatives", 0.0))
+            if method.get("byname", 0.0) >= max(rivals) and self.slots[name].value != DONTCARE:
+                return [name]
+            slots = [slot for slot in slots if slot != name]
+        return sorted(slots, key=lambda slot: -self.slots[slot].chance)
+
+    def constraints_on(self, slots: list[str]) -> Constraints:
+        """In the domain's order of slots, so that equal searches give equal replies."""
+        return tuple(
+            (slot, top.value)
+            for slot, top in self.slots.items()
+            if slot in slots and top.value != DONTCARE
+        )
+
+    @property
+    def wants_other(self) -> bool:
+        return self.belief.wants_other > 0.5
+
+    @property
+    def stale(self) -> bool:
+        """An offer or refusal now would tell the caller nothing that the last one did not."""
+        answer = self.belief.answer
+        told = {(act.slot, act.value) for act in answer if act.type != "canthelp.exception"}
+        if not self.matches:
+            return told == {*self.constraints}
+        return self.fits and not (self.wanted or self.wants_other) and told >= {*self.constraints}
+
+    @property
+    def leaving(self) -> bool:
+        return self.belief.heard.get("bye", 0.0) > 0.5
+
+    @property
+    def clarity(self) -> float:
+        """How likely it is that the caller's last turn gave the system something to act on."""
+        heard = self.belief.heard
+        answered = any(act.type == "expl-conf" for act in self.belief.said)
+        kinds = (*TELLING, "affirm", "negate") if answered else TELLING
+        return min(1.0, sum(heard.get(kind, 0.0) for kind in kinds))

@@ -1,0 +1,90 @@
+"""The format of domain.yaml."""
+
+import re
+import string
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from codriver.dialogue.acts import THIS
+
+FORMAT = 1
+
+
+def fold(text: str) -> str:
+    """The form in which values are compared: letter case and spacing do not count."""
+    return " ".join(text.split()).casefold()
+
+
+def slot_name(header: str) -> str:
+    """The slot that a column heading stands for: ' Price Range' is price_range."""
+    return re.sub(r"\W+", "_", fold(header)).strip("_")
+
+
+def _check_slot_name(name: str) -> str:
+    if not name or name != slot_name(name) or name == THIS:
+        raise ValueError(f"a slot's name is lower-case letters, digits and _, and not '{THIS}'")
+    return name
+
+
+def _template(*allowed: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        for _, name, layout, conversion in string.Formatter().parse(text):
+            if name is not None and (name not in allowed or layout or conversion):
+                choices = ", ".join(f"{{{choice}}}" for choice in allowed) or "none"
+                raise ValueError(f"unknown placeholder {{{name}}}; allowed here: {choices}")
+        return text
+
+    return check
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+SlotName = Annotated[str, AfterValidator(_check_slot_name)]
+Sentence = Annotated[Text, AfterValidator(_template("item"))]
+SlotText = Annotated[Text, AfterValidator(_template("item", "label"))]
+ValueText = Annotated[Text, AfterValidator(_template("item", "label", "value"))]
+AnswerText = Annotated[Text, AfterValidator(_template("item", "label", "value", "name"))]
+WishText = Annotated[Text, AfterValidator(_template("item", "wishes"))]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SlotSpec(Strict):
+    role: Literal["name", "search", "detail"]
+    ask: bool = True
+    label: Text | None = None
+    words: list[Text] = []
+    question: SlotText = "Which {label} would you like?"
+    phrase: ValueText = "with the {label} {value}"
+    answer: AnswerText = "The {label} of {name} is {value}."
+    values: list[Text] = []
+    synonyms: dict[Text, list[Text]] = {}
+    spoken: dict[Text, Text] = {}
+
+
+class Wording(Strict):
+    welcome: Sentence = "Hello. What kind of {item} are you looking for?"
+    offer: Annotated[Text, AfterValidator(_template("item", "name", "wishes"))] = (
+        "{name} is a good {item} {wishes}."
+    )
+    unknown: AnswerText = "I do not have the {label} of {name}."
+    canthelp: WishText = "Sorry, I know of no {item} {wishes}."
+    exhausted: WishText = "Sorry, I know of no other {item} {wishes}."
+    confirm: WishText = "So, one {wishes}. Is that right?"
+    confirm_any: SlotText = "So any {label} will do. Is that right?"
+    select: WishText = "Would you like one {wishes}?"
+    any: SlotText = "with any {label}"
+    reqmore: Sentence = "Can I help with anything else?"
+    repeat: Sentence = "Sorry, I did not catch that. Could you say it again?"
+    bye: Sentence = "Thank you for calling. Goodbye."
+
+
+class DomainSpec(Strict):
+    format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
+    item: Text = "place"
+    venues: Text = "venues.csv"
+    slots: dict[SlotName, SlotSpec]
+    wording: Wording = Wording()

@@ -1,0 +1,32 @@
+"""A task is a domain with an action set and a reward: all that a policy is trained for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from codriver.dialogue.actions import ActionSet, full_actions, paper_actions
+from codriver.dialogue.domain import Domain
+from codriver.errors import BadInput
+
+TURN_REWARD = -1.0
+SUCCESS_REWARD = 30.0
+PRESETS: dict[str, Callable[[Domain], ActionSet]] = {
+    "default": full_actions,
+    "paper": paper_actions,
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    domain: Domain
+    preset: str
+    actions: ActionSet
+
+
+def make_task(domain: Domain, preset: str = "default") -> Task:
+    if preset not in PRESETS:
+        raise BadInput(f"--preset: '{preset}' is not one of {', '.join(PRESETS)}")
+    return Task(domain, preset, PRESETS[preset](domain))
+
+
+def dialogue_reward(success: bool, turns: int) -> float:
+    return SUCCESS_REWARD * success + TURN_REWARD * turns

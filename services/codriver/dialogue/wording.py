@@ -1,0 +1,73 @@
+"""System acts to English, from the domain's templates."""
+
+from codriver.dialogue.acts import DONTCARE, NOT_AVAILABLE, Act, Acts
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.situation import WORTH_ANSWERING
+
+
+class Speaker:
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._wording = domain.spec.wording
+
+    def speak(self, acts: Acts, belief: Belief) -> str:
+        """`belief` tells the facts that were asked for from those that describe a new offer."""
+        first, wording = acts[0], self._wording
+        match first.type:
+            case "welcomemsg":
+                return self._sentence(wording.welcome)
+            case "request":
+                return self._sentence(self._domain.slots[first.slot].question, first.slot)
+            case "expl-conf" if first.value == DONTCARE:
+                return self._sentence(wording.confirm_any, first.slot)
+            case "expl-conf":
+                return self._sentence(wording.confirm, wishes=self._wishes(acts))
+            case "select":
+                return self._sentence(wording.select, wishes=self._wishes(acts, " or "))
+            case "offer":
+                return self._offer(first.value, acts[1:], belief)
+            case "canthelp" | "canthelp.exception":
+                template = wording.canthelp if acts[-1].type == "canthelp" else wording.exhausted
+                wishes = self._wishes(tuple(act for act in acts if act.type == "canthelp"))
+                return self._sentence(template, wishes=wishes)
+        return self._sentence(getattr(wording, first.type))
+
+    def _offer(self, name: str, facts: Acts, belief: Belief) -> str:
+        answers: dict[str, list[str]] = {}
+        for _, slot, value in facts:
+            chance = max(belief.requested.get(slot, 0.0), belief.checked.get(slot, 0.0))
+            if chance >= WORTH_ANSWERING or slot not in belief.goals or value == NOT_AVAILABLE:
+                answers.setdefault(slot, []).append(value)
+        sentences = []
+        if name != belief.offered or not answers:
+            wishes = self._wishes(tuple(fact for fact in facts if fact.slot not in answers))
+            sentences.append(self._sentence(self._wording.offer, name=name, wishes=wishes))
+        for slot, values in answers.items():
+            known = values != [NOT_AVAILABLE]
+            template = self._domain.slots[slot].answer if known else self._wording.unknown
+            value = " and ".join(self._spoken(slot, value) for value in values)
+            sentences.append(self._sentence(template, slot, name=name, value=value))
+        return " ".join(sentences)
+
+    def _wishes(self, acts: Acts, joint: str = ", ") -> str:
+        return joint.join(map(self._phrase, acts))
+
+    def _phrase(self, act: Act) -> str:
+        template = (
+            self._wording.any if act.value == DONTCARE else self._domain.slots[act.slot].phrase
+        )
+        return self._fill(template, act.slot, value=self._spoken(act.slot, act.value))
+
+    def _spoken(self, slot: str, value: str) -> str:
+        return self._domain.slots[slot].spoken.get(value, value)
+
+    def _fill(self, template: str, slot: str = "", **fields: str) -> str:
+        if not fields.get("wishes"):
+            template = template.replace(" {wishes}", "")
+        label = self._domain.label(slot) if slot else ""
+        return template.format(item=self._domain.spec.item, label=label, **fields)
+
+    def _sentence(self, template: str, slot: str = "", **fields: str) -> str:
+        text = self._fill(template, slot, **fields)
+        return text[:1].upper() + text[1:]

@@ -1,0 +1,54 @@
+"""Errors that users see. Each message names its cause, and none needs a traceback."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class CodriverError(Exception):
+    """The root of every error that is reported as a message."""
+
+
+class BadInput(CodriverError):
+    """A file, flag or request is malformed, or larger than a stated limit."""
+
+
+class Unauthorized(CodriverError):
+    """The token is missing or wrong."""
+
+
+class NotFound(CodriverError):
+    """The dialogue or question does not exist."""
+
+
+class OutOfOrder(CodriverError):
+    """The request is well formed but does not fit the dialogue's state."""
+
+
+class Overloaded(CodriverError):
+    """A limit on load is reached. The same request can succeed later."""
+
+
+class Expired(CodriverError):
+    """The deadline passed before a reply was settled."""
+
+
+class Unavailable(CodriverError):
+    """Something that the request needs is down."""
+
+
+def field_path(location: tuple[int | str, ...]) -> str:
+    """('turns', 2, 'score') reads as turns[2].score."""
+    return "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in location).lstrip(".")
+
+
+def explain(error: ValidationError) -> str:
+    """The first problem that pydantic found, as 'field: problem'."""
+    first = error.errors(include_url=False, include_input=False)[0]
+    problem = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        problem = "unknown field"
+    return f"{field_path(first['loc'])}: {problem}" if first["loc"] else problem

@@ -1,0 +1,1 @@
+"""The gateway: the door for front ends, with understanding and wording."""

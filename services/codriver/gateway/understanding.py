@@ -1,0 +1,202 @@
+"""Plain English to dialogue acts, from the domain's values and synonyms."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, slot_in_question
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.english import english
+
+Words = tuple[str, ...]
+PLAIN_CUES = (
+    "hello", "affirm", "negate", "ack", "repeat", "restart", "reqmore", "reqalts", "thankyou", "bye"
+)  # fmt: skip
+REACH = 2  # How many unknown words may stand between a cue and the thing it is about.
+
+
+@dataclass
+class Meaning:
+    """All that one phrase can stand for."""
+
+    values: list[tuple[str, str]] = field(default_factory=list)
+    slots: list[str] = field(default_factory=list)
+    cues: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Mention:
+    start: int
+    end: int
+    meaning: Meaning
+    used: bool = False
+
+    def distance(self, other: "Mention") -> int:
+        return max(other.start - self.end, self.start - other.end)
+
+
+def words_of(text: str) -> Words:
+    letters = unicodedata.normalize("NFKD", text.casefold().replace("&", " and "))
+    return tuple(re.findall(r"[^\W_]+", re.sub("['’\u0300-\u036f]", "", letters)))
+
+
+class Understanding:
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._yes_no = {
+            slot: pair
+            for slot in domain.search_slots
+            if (pair := english().yes_and_no(list(domain.values[slot])))
+        }
+        phrases: dict[Words, Meaning] = defaultdict(Meaning)
+        for slot in domain.informable:
+            if slot not in self._yes_no:
+                for value in domain.values[slot]:
+                    for form in self._forms(slot, value):
+                        phrases[form].values.append((slot, value))
+        for name, spec in domain.slots.items():
+            for form in dict.fromkeys(map(words_of, (name, domain.label(name), *spec.words))):
+                phrases[form].slots.append(name)
+        for cue, texts in english().cues.items():
+            for text in texts:
+                phrases[words_of(text)].cues.append(cue)
+        self._phrases = dict(phrases)
+        self._longest: dict[str, int] = {}
+        for phrase in filter(None, phrases):
+            self._longest[phrase[0]] = max(len(phrase), self._longest.get(phrase[0], 0))
+
+    def read(self, text: str, said: Acts) -> Acts:
+        """The acts in what the caller wrote, given what the system has just said."""
+        asked = slot_in_question(said)
+        acts: list[Act] = []
+        for clause in re.split(r"[,;.!?](?:\s+|$)", text) if not self._whole(text) else [text]:
+            words = words_of(clause)
+            mentions = self._mentions(words)
+            acts += self._values(mentions, asked, len(words))
+            acts += self._indifference(mentions, asked)
+            acts += self._slots(mentions)
+            cues = [cue for mention in mentions if not mention.used for cue in mention.meaning.cues]
+            if "suggest" in cues and any(act.type == "inform" for act in acts):
+                cues.append("reqalts")  # "How about thai?", but not "How about the address?"
+            acts += [Act(cue) for cue in PLAIN_CUES if cue in cues]
+        if asked in self._yes_no and any(act.type == "request" for act in said):
+            yes, no = self._yes_no[asked]
+            answers = {"affirm": Act("inform", asked, yes), "negate": Act("inform", asked, no)}
+            acts = [answers.get(act.type, act) for act in acts]
+        if any(act.type == "reqmore" for act in said) and {*acts} - {Act("thankyou")} == {
+            Act("negate")
+        }:
+            acts.append(Act("bye"))  # "Anything else?" "No, thanks."
+        return tuple(dict.fromkeys(act for act in acts if act.type != "ack")) or tuple(acts[:1])
+
+    def _whole(self, text: str) -> bool:
+        """Whether a value with punctuation of its own ("St. John's") runs across clauses."""
+        pieces = [self._mentions(words_of(part)) for part in re.split(r"[,;.!?]\s+", text)]
+        longest = max((m.end - m.start for piece in pieces for m in piece), default=0)
+        whole = self._mentions(words_of(text))
+        return any(m.meaning.values and m.end - m.start > longest for m in whole)
+
+    def _forms(self, slot: str, value: str) -> list[Words]:
+        spec = self._domain.slots[slot]
+        forms = [words_of(text) for text in (value, *spec.synonyms.get(value, ()))]
+        if spec.role == "name":  # People drop "the" and "restaurant" from a name.
+            spare = ("the", self._domain.spec.item.casefold())
+            short = forms[0][1:] if forms[0][:1] == ("the",) else forms[0]
+            short = short[:-1] if short and short[-1] in spare else short
+            if short and short[0] not in english().common and len("".join(short)) > 3:
+                forms.append(short)
+        return list(dict.fromkeys(forms))
+
+    def _mentions(self, words: Words) -> list[Mention]:
+        """The longest known phrases, from left to right."""
+        mentions, start = [], 0
+        while start < len(words):
+            end = min(len(words), start + self._longest.get(words[start], 0))
+            while end > start and words[start:end] not in self._phrases:
+                end -= 1
+            if end > start:
+                meaning = self._phrases[words[start:end]]
+                if meaning.values and self._is_everyday_word(words, start, end):
+                    values = [v for v in meaning.values if v[0] != self._domain.name_slot]
+                    meaning = Meaning(values, meaning.slots, meaning.cues)
+                mentions.append(Mention(start, end, meaning))
+            start = max(end, start + 1)
+        return mentions
+
+    def _is_everyday_word(self, words: Words, start: int, end: int) -> bool:
+        if end - start > 1 or len(words) == 1 or words[start] not in english().common:
+            return False
+        return start == 0 or words[start - 1] not in english().cues["called"]
+
+    def _values(self, mentions: list[Mention], asked: str, length: int) -> list[Act]:
+        acts = []
+        checking = bool(mentions) and mentions[0].start == 0 and "check" in mentions[0].meaning.cues
+        for mention in mentions:
+            options = mention.meaning.values
+            if not options:
+                continue
+            beside = [m for m in mentions if m is not mention and m.distance(mention) <= REACH]
+            named = [slot for other in beside for slot in other.meaning.slots]
+            slot, value = min(options, key=lambda o: (o[0] not in named, o[0] != asked))
+            if mention.meaning.cues and slot not in named and (slot != asked or length > 3):
+                continue  # A value such as "other" or "fine" is more often just a word.
+            mention.used = True
+            for other in beside:
+                other.used |= slot in other.meaning.slots
+            denied = self._negated(mentions, mention)
+            acts.append(Act("deny" if denied else "confirm" if checking else "inform", slot, value))
+        return acts
+
+    def _negated(self, mentions: list[Mention], target: Mention) -> bool:
+        before = mentions[: mentions.index(target)]
+        before = [m for m in before if not {"called", "dontcare"} & {*m.meaning.cues}]
+        if before and "not" in before[-1].meaning.cues and before[-1].distance(target) <= REACH + 1:
+            before[-1].used = True
+            return True
+        return False
+
+    def _indifference(self, mentions: list[Mention], asked: str) -> list[Act]:
+        acts = []
+        for cue in mentions:
+            if "dontcare" not in cue.meaning.cues:
+                continue
+            about = [
+                (mention.distance(cue), mention.start, mention, slot)
+                for mention in mentions
+                for slot in mention.meaning.slots
+                if not mention.used and slot in self._domain.search_slots
+            ]
+            if about and (nearest := min(about, key=lambda entry: entry[:2]))[0] <= REACH + 1:
+                nearest[2].used = True
+                acts.append(Act("inform", nearest[3], DONTCARE))
+            elif asked and not acts and not self._is_about_a_value(mentions, cue, asked):
+                acts.append(Act("inform", THIS, DONTCARE))
+        return acts
+
+    def _is_about_a_value(self, mentions: list[Mention], cue: Mention, asked: str) -> bool:
+        """'Any thai place' is not indifference."""
+        return any(
+            mention.used
+            and mention.meaning.values
+            and (mention.start > cue.start or mention.meaning.values[0][0] == asked)
+            for mention in mentions
+        )
+
+    def _slots(self, mentions: list[Mention]) -> list[Act]:
+        acts = []
+        cues = {cue for mention in mentions for cue in mention.meaning.cues}
+        stating = any(mention.used and mention.meaning.values for mention in mentions)
+        for mention in mentions:
+            if mention.used or not mention.meaning.slots:
+                continue
+            slot = mention.meaning.slots[0]
+            if slot in self._yes_no and not cues & {"ask", "check"}:
+                refusal = [m for m in mentions if {"not", "negate"} & {*m.meaning.cues}]
+                refusal = [m for m in refusal if m.distance(mention) <= REACH]
+                for cue in refusal:
+                    cue.used = True
+                acts.append(Act("inform", slot, self._yes_no[slot][bool(refusal)]))
+            elif self._domain.slots[slot].role == "detail" or "ask" in cues or not stating:
+                acts.append(Act("request", slot))
+        return acts

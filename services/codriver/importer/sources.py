@@ -1,0 +1,112 @@
+"""The files that a domain is imported from: venues in CSV, JSON or SQLite, and an ontology."""
+
+import sqlite3
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, model_validator
+
+from codriver import files, limits
+from codriver.dialogue.spec import slot_name
+from codriver.dialogue.table import Table, build_table, read_csv, tidy
+from codriver.documents import parse_json_as_text
+from codriver.errors import BadInput
+
+SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+
+
+def as_text(value: object) -> str:
+    """A scalar from JSON or SQLite as a cell. Values in real databases are not always strings."""
+    if isinstance(value, dict | list | bytes):
+        raise ValueError("should be text or a number")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else tidy(str(value))
+
+
+Slot = Annotated[str, BeforeValidator(lambda name: slot_name(as_text(name)))]
+
+
+class Ontology(BaseModel):
+    """The ontology format of DSTC2 and PyDial."""
+
+    informable: dict[Slot, list[Annotated[str, BeforeValidator(as_text)]]]
+    requestable: list[Slot] = []
+    system_requestable: list[Slot] | None = None
+    type: str | None = None
+
+    @property
+    def slots(self) -> list[str]:
+        return list(dict.fromkeys([*self.informable, *self.requestable]))
+
+    @model_validator(mode="after")
+    def _askable_slots_exist(self) -> "Ontology":
+        for slot in self.system_requestable or ():
+            if slot not in self.informable:
+                raise ValueError(f"system_requestable: '{slot}' is not an informable slot")
+        return self
+
+
+def read_venues(path: Path, expected: Collection[str], table: str | None = None) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in SQLITE_SUFFIXES:
+        return _read_sqlite(path, table)
+    if suffix == ".json":
+        return _read_json(path)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return read_csv(path, expected)
+    raise BadInput(f"{path}: venues must be .csv, .tsv, .json, or {', '.join(SQLITE_SUFFIXES)}")
+
+
+def _read_json(path: Path) -> Table:
+    records = parse_json_as_text(path, files.read_text(path, limits.TABLE_BYTES))
+    if isinstance(records, dict):
+        lists = [value for value in records.values() if isinstance(value, list)]
+        records = lists[0] if len(lists) == 1 else None
+    if not isinstance(records, list):
+        raise BadInput(f"{path}: should hold one list of venues")
+    rows: list[tuple[str, dict[str, object]]] = []
+    for number, record in enumerate(records, 1):
+        place = f"venue {number}"
+        if not isinstance(record, dict):
+            raise BadInput(f"{path}, {place}: should be an object")
+        variants: list[dict[str, object]] = [{}]
+        for key, value in record.items():  # A list of values becomes a row for each.
+            options = (value or [None]) if isinstance(value, list) else [value]
+            limits.enforce(f"{path}, {place}: rows", len(variants) * len(options), 1_000)
+            variants = [{**row, slot_name(key): option} for row in variants for option in options]
+        rows += [(place, row) for row in variants if row]
+    header = list(dict.fromkeys(key for _, row in rows for key in row))
+    return _table(path, header, [(at, [row.get(key) for key in header]) for at, row in rows])
+
+
+def _read_sqlite(path: Path, table: str | None) -> Table:
+    if not path.is_file():
+        raise BadInput(f"{path}: No such file")
+    limits.enforce(f"{path}: size in bytes", path.stat().st_size, limits.TABLE_BYTES)
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
+            names = [name for (name,) in database.execute(listing) if name[:7] != "sqlite_"]
+            chosen = names[0] if table is None and len(names) == 1 else table
+            if chosen is None or chosen not in names:
+                raise BadInput(f"{path}: choose a table with --table; it has: {', '.join(names)}")
+            quoted = chosen.replace('"', '""')
+            cursor = database.execute(f'SELECT * FROM "{quoted}"')
+            rows = [(f"row {number}", list(row)) for number, row in enumerate(cursor, 1)]
+            return _table(path, [column[0] for column in cursor.description], rows)
+    except sqlite3.Error as error:
+        raise BadInput(f"{path}: {error}") from error
+
+
+def _table(path: Path, header: list[str], rows: list[tuple[str, list[object]]]) -> Table:
+    def cell(place: str, column: str, value: object) -> str:
+        try:
+            return as_text(value)
+        except ValueError as error:
+            raise BadInput(f"{path}, {place}: {column} {error}") from error
+
+    texts = [(at, [cell(at, *pair) for pair in zip(header, row, strict=True)]) for at, row in rows]
+    return build_table(path, header, [(at, cells) for at, cells in texts if any(cells)])

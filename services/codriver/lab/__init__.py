@@ -1,0 +1,1 @@
+"""Experiments by direct calls, their measures and their reports."""

@@ -1,0 +1,44 @@
+"""Tests a policy on simulated callers, without exploration, teaching or learning."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from codriver.dialogue.task import Task
+from codriver.lab.episode import Episode, Outcome
+from codriver.models.chooser import Chooser
+from codriver.simulator.caller import Line, call_name
+
+SIDE_BY_SIDE = 100  # Dialogues that share each forward pass.
+
+
+class Means(NamedTuple):
+    success: float
+    turns: float
+    reward: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Means":
+        return cls(*(fmean(column) for column in zip(*outcomes, strict=True)))
+
+
+def evaluate(
+    task: Task,
+    policy: Chooser,
+    dialogues: int,
+    seed: int,
+    line: Line | None = None,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Means:
+    """One seed gives every policy the same goals, and none that it was trained on."""
+    outcomes: list[Outcome] = []
+    for first in range(0, dialogues, SIDE_BY_SIDE):
+        numbers = range(first, min(first + SIDE_BY_SIDE, dialogues))
+        episodes = [Episode(task, call_name(seed, n, "test"), line or Line()) for n in numbers]
+        while talking := [episode for episode in episodes if not episode.over]:
+            actions = policy.choose([episode.situation for episode in talking])
+            for episode, action in zip(talking, actions, strict=True):
+                episode.act(action)
+        outcomes += [episode.outcome for episode in episodes]
+        progress(len(outcomes))
+    return Means.of(outcomes)

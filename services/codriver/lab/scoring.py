@@ -1,0 +1,77 @@
+"""DSTC2's featured metrics: accuracy and L2, on schedule 2 with label scheme A."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from codriver.dialogue.acts import THIS, slot_in_question
+from codriver.dialogue.belief import Belief, Chances
+from codriver.dialogue.domain import Domain
+from codriver.lab.dstc2 import Label, Turn
+
+
+@dataclass
+class Measure:
+    count: int = 0
+    right: int = 0
+    distance: float = 0.0
+
+    def add(self, parts: Sequence[tuple[Chances, str | None]]) -> None:
+        """Score independent distributions, each with its true value, as one joint one."""
+        whole: list[tuple[Mapping[str | None, float], str | None]] = [
+            ({**dict(chances.items()), None: max(0.0, 1.0 - sum(chances.values()))}, truth)
+            for chances, truth in parts
+        ]
+        on_truth = math.prod(chances.get(truth, 0.0) for chances, truth in whole)
+        squares = math.prod(sum(p * p for p in chances.values()) for chances, _ in whole)
+        self.count += 1
+        self.right += all(max(c, key=c.__getitem__) == truth for c, truth in whole)
+        self.distance += 1.0 - 2.0 * on_truth + squares
+
+    @property
+    def accuracy(self) -> float:
+        return self.right / self.count if self.count else math.nan
+
+    @property
+    def l2(self) -> float:
+        return self.distance / self.count if self.count else math.nan
+
+
+@dataclass
+class Scores:
+    """Schedule 2 scores a component only once the recogniser or a confirmation has raised it."""
+
+    domain: Domain
+    joint_goal: Measure = field(default_factory=Measure)
+    method: Measure = field(default_factory=Measure)
+    requested: Measure = field(default_factory=Measure)
+
+    def add(self, turns: list[Turn], labels: list[Label], beliefs: list[Belief]) -> None:
+        informable = self.domain.informable
+        goal_raised = method_raised = False
+        requests: dict[str, None] = {}
+        for turn, label, belief in zip(turns, labels, beliefs, strict=True):
+            said = turn.said
+            heard = [act for _, acts in turn.hypotheses for act in acts]
+            slots = [act.slot for act in said if "conf" in act.type]
+            slots += [
+                slot_in_question(said) if a.slot == THIS else a.slot for a in heard if a.value
+            ]
+            goal_raised = goal_raised or any(slot in informable for slot in slots)
+            method_raised = method_raised or any(
+                act.type in ("inform", "reqalts", "bye") for act in heard
+            )
+            told = [act.slot for act in said if act.type in ("inform", "offer")]
+            requests = {slot: None for slot in requests if slot not in told}
+            requests |= {act.slot: None for act in heard if act.type == "request"}
+
+            if goal_raised:
+                slots = list(dict.fromkeys([*informable, *label.goal_labels]))
+                self.joint_goal.add(
+                    [(belief.goals.get(slot, {}), label.goal_labels.get(slot)) for slot in slots]
+                )
+            if method_raised:
+                self.method.add([(belief.method, label.method_label)])
+            for slot in requests:
+                truth = slot if slot in label.requested_slots else None
+                self.requested.add([({slot: belief.requested.get(slot, 0.0)}, truth)])

@@ -1,0 +1,100 @@
+"""Runs the tracker over logged calls, and writes what it believed in the challenge's format."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from codriver.dialogue.acts import Act, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.belief import METHODS, Belief
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.nbest import admit
+from codriver.errors import BadInput
+from codriver.gateway.understanding import Understanding
+from codriver.lab.dstc2 import Call, Turn
+from codriver.lab.scoring import Scores
+from codriver.tracker.rules import Tracker
+
+Listener = Callable[[Turn], list[Hypothesis]]
+Exchange = tuple[Acts, list[Hypothesis]]
+
+
+@dataclass(frozen=True)
+class Tracked:
+    output: dict[str, Any]
+    scores: Scores
+    ignored: Counter[Act]
+
+
+def from_slu(turn: Turn) -> list[Hypothesis]:
+    if turn.input.live.slu_hyps is None:
+        raise BadInput("slu-hyps: missing")
+    return turn.hypotheses
+
+
+def from_asr(domain: Domain) -> Listener:
+    understanding = Understanding(domain)
+
+    def listen(turn: Turn) -> list[Hypothesis]:
+        spoken = turn.input.live.asr_hyps
+        if spoken is None:
+            raise BadInput("asr-hyps: missing")
+        best = max((entry.score for entry in spoken), default=0.0)
+        shares = [math.exp(entry.score - best) for entry in spoken]  # The scores are logs.
+        return [
+            Hypothesis(share / sum(shares), understanding.read(entry.asr_hyp, turn.said))
+            for entry, share in zip(spoken, shares, strict=True)
+        ]
+
+    return listen
+
+
+def exchanges(
+    domain: Domain, call: Call, listen: Listener, ignored: Counter[Act]
+) -> list[Exchange]:
+    """What the system said and what was heard, turn by turn, in the domain's terms."""
+    result = []
+    for position, turn in enumerate(call.log.turns):
+        said = tuple(_respelled(domain, act) for act in turn.said)
+        try:
+            heard, unknown = admit(domain, listen(turn), slot_in_question(said))
+        except BadInput as error:
+            raise BadInput(f"{call.path}: turns[{position}].input.live: {error}") from error
+        ignored.update(act for act in unknown if act.slot != "this")
+        result.append((said, heard))
+    return result
+
+
+def follow(tracker: Tracker, turns: list[Exchange]) -> list[Belief]:
+    beliefs = [Belief()]
+    for said, heard in turns:
+        beliefs.append(tracker.update(beliefs[-1], said, heard))
+    return beliefs[1:]
+
+
+def track(domain: Domain, calls: Iterable[Call], listen: Listener, dataset: str) -> Tracked:
+    started = time.perf_counter()
+    tracker, scores, sessions = Tracker(domain), Scores(domain), []
+    ignored: Counter[Act] = Counter()
+    for call in calls:
+        beliefs = follow(tracker, exchanges(domain, call, listen, ignored))
+        sessions.append({"session-id": call.log.session_id, "turns": list(map(_entry, beliefs))})
+        if call.labels is not None:
+            scores.add(call.log.turns, call.labels, beliefs)
+    output = {"dataset": dataset, "wall-time": time.perf_counter() - started, "sessions": sessions}
+    return Tracked(output, scores, ignored)
+
+
+def _respelled(domain: Domain, act: Act) -> Act:
+    known = domain.value(act.slot, act.value) if act.slot in domain.informable else None
+    return act._replace(value=known) if known else act
+
+
+def _entry(belief: Belief) -> dict[str, Any]:
+    return {
+        "goal-labels": belief.goals,
+        "method-label": {method: belief.method.get(method, 0.0) for method in METHODS},
+        "requested-slots": belief.requested,
+    }

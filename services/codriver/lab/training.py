@@ -1,0 +1,98 @@
+"""Companion teaching by direct calls: the services' own logic, one dialogue at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from codriver.dialogue.events import BeliefUpdated, DialogueEnded, SystemSpoke, Utterance
+from codriver.dialogue.strategies import strategy_named
+from codriver.dialogue.task import Task
+from codriver.lab.episode import Episode, Outcome
+from codriver.lab.evaluation import Means, evaluate
+from codriver.learner.dqn import Tuning
+from codriver.learner.learner import Learner
+from codriver.models.chooser import Chooser
+from codriver.models.student import Student
+from codriver.policy.policy import Policy
+from codriver.simulator.caller import Line, call_name
+from codriver.teacher.companion import Advice, Companion
+
+
+@dataclass(frozen=True)
+class Plan:
+    strategy: str = "eapc"
+    budget: int = 1_500
+    dialogues: int = 2_000
+    test_every: int = 500
+    test_dialogues: int = 1_000
+    seed: int = 0
+    line: Line = field(default_factory=Line)
+    tuning: Tuning = field(default_factory=Tuning)
+
+
+class Trained(NamedTuple):
+    outcome: Outcome
+    taught_turns: int
+
+
+@dataclass
+class Run:
+    student: Student
+    dialogues: list[Trained] = field(default_factory=list)
+    tests: dict[int, Means] = field(default_factory=dict)
+
+
+class Classroom:
+    def __init__(self, task: Task, teacher: Chooser | None, plan: Plan) -> None:
+        strategy = strategy_named(plan.strategy)
+        self.budget = plan.budget
+        self._task, self._teacher, self._plan = task, teacher, plan
+        untrained = Student.untrained(task, plan.seed)
+        self._learner = Learner(untrained, strategy, plan.seed, tuning=plan.tuning)
+        self.policy = Policy(self._learner.current(), plan.seed)
+        self._companion = Companion(task, strategy, fallback=None)
+
+    def converse(self, number: int) -> tuple[Outcome, list[SystemSpoke]]:
+        """Hold one dialogue, then learn from it."""
+        episode = Episode(self._task, call_name(self._plan.seed, number), self._plan.line)
+        replies = []
+        while not episode.over:
+            replies.append(self._answer(episode, time=number))
+            self._learner.observe(replies[-1])
+            episode.say(replies[-1].acts)
+        outcome = episode.outcome
+        self._learner.observe(
+            DialogueEnded(episode.dialogue, outcome.turns, number, outcome.success)
+        )
+        self._learner.learn()
+        self.policy.student = self._learner.graduate()
+        return outcome, replies
+
+    def _answer(self, episode: Episode, time: float) -> SystemSpoke:
+        situation, companion = episode.situation, self._companion
+        belief = situation.belief
+        utterance = Utterance(episode.dialogue, belief.turn, time, time, tuple(episode.heard))
+        [turn] = self.policy.propose([BeliefUpdated(utterance, belief)])
+        if self._teacher and self.budget > 0 and companion.wants_advice(turn, situation):
+            self.budget -= 1
+            [action] = self._teacher.choose([situation])
+            return companion.taught(turn, situation, Advice("teacher", action))
+        return companion.untaught(turn, situation)
+
+
+def train(
+    task: Task,
+    teacher: Chooser | None,
+    plan: Plan,
+    progress: Callable[[Run], None] = lambda run: None,
+) -> Run:
+    classroom = Classroom(task, teacher, plan)
+    run = Run(classroom.policy.student)
+    for done in range(1, plan.dialogues + 1):
+        outcome, replies = classroom.converse(done - 1)
+        run.student = classroom.policy.student
+        run.dialogues.append(Trained(outcome, sum(bool(reply.teacher) for reply in replies)))
+        if done == plan.dialogues or (plan.test_every and done % plan.test_every == 0):
+            run.tests[done] = evaluate(task, run.student, plan.test_dialogues, plan.seed, plan.line)
+        progress(run)
+    return run

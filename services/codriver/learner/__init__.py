@@ -1,0 +1,1 @@
+"""The learner: logged turns in, new weights out."""

@@ -1,0 +1,122 @@
+"""The learner's copy of the replay memory, as arrays to sample from.
+
+A transition is a revisable record keyed by (dialogue, turn). Its parts may come in any order and
+more than once. It can be sampled when what followed is known: the next turn, or the outcome. So
+the last turn of a dialogue whose outcome nobody reported is never learned from.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from codriver.dialogue import features
+from codriver.dialogue.events import STUDENT, DialogueEnded, SystemSpoke
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.task import SUCCESS_REWARD, TURN_REWARD, Task
+
+Key = tuple[str, int]
+PENDING, FINAL = -1, -2  # In place of the next turn's row.
+
+
+class Batch(NamedTuple):
+    states: Tensor
+    legal: Tensor
+    actions: Tensor
+    rewards: Tensor
+    critiques: Tensor
+    taught: Tensor  # A teacher was paid for the turn.
+    shown: Tensor  # The action was not the student's own.
+    next_states: Tensor
+    next_legal: Tensor
+    final: Tensor
+
+
+class Memory:
+    def __init__(self, task: Task, capacity: int) -> None:
+        self._task = task
+        self._capacity = capacity
+        self.states = np.zeros((capacity, features.width(task.domain)), np.float32)
+        self.legal = np.ones((capacity, len(task.actions)), bool)
+        self._actions = np.zeros(capacity, np.int64)
+        self._rewards = np.zeros(capacity, np.float32)
+        self._critiques = np.zeros(capacity, np.float32)
+        self._taught = np.zeros(capacity, bool)
+        self._shown = np.zeros(capacity, bool)
+        self._next = np.full(capacity, PENDING)
+        self._rows: dict[Key, int] = {}
+        self._by_age: list[tuple[float, Key]] = []
+        self._endings: dict[str, DialogueEnded] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._rows
+
+    @property
+    def horizon(self) -> float:
+        """Turns logged before this time have been evicted."""
+        return self._by_age[0][0] if len(self) == self._capacity else 0.0
+
+    def add(self, turn: SystemSpoke) -> int | None:
+        """Returns the turn's row, or None if it is held already or is too old to hold."""
+        key = dialogue, number = turn.utterance.dialogue, turn.utterance.turn
+        age = (turn.utterance.time, key)
+        if key in self._rows or (len(self) == self._capacity and age < self._by_age[0]):
+            return None
+        situation = Situation(self._task.domain, turn.belief)
+        state, action = features.featurize(situation), self._task.actions.index[turn.action]
+        row = self._rows[key] = self._evict() if len(self) == self._capacity else len(self)
+        heapq.heappush(self._by_age, age)
+        self.states[row] = state
+        self.legal[row] = self._task.actions.legal(situation)
+        self._actions[row] = action
+        self._critiques[row] = turn.critique
+        self._taught[row] = bool(turn.teacher)
+        self._shown[row] = turn.chosen_by != STUDENT
+        self._link(dialogue, number)
+        self._link(dialogue, number - 1)
+        return row
+
+    def end(self, ending: DialogueEnded) -> bool:
+        """Returns whether this told the memory anything new."""
+        known = self._endings.get(ending.dialogue)
+        if known is not None and known.revision >= ending.revision:
+            return False
+        self._endings[ending.dialogue] = ending
+        if len(self._endings) > self._capacity:
+            del self._endings[next(iter(self._endings))]
+        self._link(ending.dialogue, ending.turns)
+        return True
+
+    def ready(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self._next != PENDING)
+
+    def gather(self, rows: NDArray[np.intp]) -> Batch:
+        following = self._next[rows]
+        final = following == FINAL
+        following = np.where(final, rows, following)
+        own = (self.states, self.legal, self._actions, self._rewards, self._critiques)
+        parts = [part[rows] for part in (*own, self._taught, self._shown)]
+        parts += [self.states[following], self.legal[following], final]
+        return Batch(*map(torch.from_numpy, parts))
+
+    def _link(self, dialogue: str, number: int) -> None:
+        if (row := self._rows.get((dialogue, number))) is None:
+            return
+        self._rewards[row] = TURN_REWARD
+        self._next[row] = self._rows.get((dialogue, number + 1), PENDING)
+        ending = self._endings.get(dialogue)
+        if ending is not None and ending.turns == number and ending.success is not None:
+            self._rewards[row] += SUCCESS_REWARD * ending.success
+            self._next[row] = FINAL
+
+    def _evict(self) -> int:
+        _, (dialogue, number) = heapq.heappop(self._by_age)
+        row = self._rows.pop((dialogue, number))
+        self._link(dialogue, number - 1)  # Clocks can step back, so it may still be here.
+        return row

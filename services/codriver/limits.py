@@ -1,0 +1,22 @@
+"""Every fixed limit. docs/reference.md lists them, and a test keeps the two in step."""
+
+from codriver.errors import BadInput
+
+MESSAGE_BYTES = 65_536
+TEXT_CHARACTERS = 2_000
+HYPOTHESES = 50
+ACTS_PER_HYPOTHESIS = 20
+LIVE_TURNS = 200
+SIMULATED_TURNS = 20
+WAITING_TURNS = 2_000
+SIMULATED_CALLERS = 512
+SEARCH_SLOTS = 50
+TABLE_BYTES = 268_435_456
+DOCUMENT_BYTES = 16_777_216
+YAML_BYTES = 2_097_152
+YAML_DEPTH = 10
+
+
+def enforce(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise BadInput(f"{name}: {size:,} is over the limit of {limit:,}")

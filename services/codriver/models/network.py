@@ -1,0 +1,64 @@
+"""Small fully connected networks, and their optimiser."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+torch.set_num_threads(1)  # The networks are tiny; threads would only fight.
+# Adam's averages for unused units decay into denormal numbers, which are many times slower.
+torch.set_flush_denormal(True)
+
+HIDDEN = (64, 64)
+
+
+class Network:
+    """ReLU layers as bare tensors: at this size, nn.Module's bookkeeping costs more than the sums."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
+        *self._hidden, self._output = zip(parameters[::2], parameters[1::2], strict=True)
+
+    @classmethod
+    def random(cls, inputs: int, outputs: int, seed: int) -> "Network":
+        generator = torch.Generator().manual_seed(seed)
+        parameters = []
+        for fan_in, fan_out in pairwise((inputs, *HIDDEN, outputs)):
+            bound = fan_in**-0.5  # As nn.Linear does.
+            for shape in ((fan_out, fan_in), (fan_out,)):
+                parameters.append(torch.empty(shape).uniform_(-bound, bound, generator=generator))
+        return cls(parameters)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        for weight, bias in self._hidden:
+            inputs = functional.linear(inputs, weight, bias).relu_()
+        return functional.linear(inputs, *self._output)
+
+    def copy(self) -> "Network":
+        return Network([parameter.detach().clone() for parameter in self.parameters])
+
+
+class Adam:
+    """torch's fused Adam kernel, called directly.
+
+    torch.optim would import the compiler, for 2 s and 150 MB, and make each update half as slow
+    again. A test holds the two to the same result.
+    """
+
+    def __init__(self, parameters: list[Tensor], learning_rate: float) -> None:
+        self._parameters = [parameter.requires_grad_() for parameter in parameters]
+        self._learning_rate = learning_rate
+        self._means = [torch.zeros_like(parameter) for parameter in parameters]
+        self._squares = [torch.zeros_like(parameter) for parameter in parameters]
+        self._steps = torch.zeros(())
+
+    def minimize(self, loss: Tensor) -> None:
+        gradients = list(torch.autograd.grad(loss, self._parameters))
+        self._steps.add_(1)
+        with torch.no_grad():
+            torch._fused_adam_(
+                self._parameters, gradients, self._means, self._squares, [],
+                [self._steps] * len(gradients), lr=self._learning_rate, beta1=0.9, beta2=0.999,
+                weight_decay=0.0, eps=1e-8, amsgrad=False, maximize=False,
+            )  # fmt: skip

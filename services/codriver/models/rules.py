@@ -1,0 +1,128 @@
+"""The rule policy: the baseline, the fallback, and the `rules` teacher.
+
+Its thresholds were tuned on reward by scripts/tune_rules.py and are frozen, because results are
+stated against them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from codriver.dialogue.acts import DONTCARE
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.task import Task
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    answer_above: float = 0.4  # A request this likely is answered before anything else.
+    other_above: float = 0.3  # The chance of `reqalts` at which another venue is shown.
+    select_gap: float = 0.0  # Two values this close are put to the caller as a choice.
+    confirm_below: float = 0.5  # A constraint less sure than this is confirmed.
+    confirm_unmatched_below: float = 0.77  # The same, when the constraints match nothing.
+    confirm_dontcare_below: float = 0.72
+    confirm_guess_above: float = 0.3  # A value that is not yet a constraint is confirmed.
+    most_confirmations: int = 5  # No slot is confirmed after this many questions about it.
+    unclear_below: float = 0.6  # After an offer or refusal, a turn less clear is asked for again.
+    enough_constraints: int = 3  # With fewer than these, ask before offering.
+    enough_slots: int = 3  # The same, counting `dontcare` too.
+    most_requests: int = 4  # For one slot.
+    few_matches: int = 0  # With no more than these, offer without asking.
+    hope_above: float = 0.2  # An offer takes in a value that is not yet a constraint.
+    relax_below: float = 0.0  # A weak constraint is left out when nothing matches.
+
+
+TUNED = {"default": Thresholds(), "paper": Thresholds()}
+
+
+class RulePolicy:
+    def __init__(self, task: Task, thresholds: Thresholds | None = None) -> None:
+        self._actions = task.actions
+        self._limits = thresholds or TUNED[task.preset]
+        self._full_offer = "offer" if "offer" in task.actions.index else task.actions.names[-1]
+        venues = task.domain.venues.rows
+        # Ask first about the slot that divides the venues most finely.
+        self._by_worth = sorted(
+            task.domain.askable,
+            key=lambda slot: -len({row[slot] for row in venues if slot in row}),
+        )
+
+    def choose(self, situations: Sequence[Situation]) -> list[str]:
+        return [self._first_legal(situation) for situation in situations]
+
+    def _first_legal(self, situation: Situation) -> str:
+        index, legal = self._actions.index, self._actions.legal(situation)
+        return next(
+            name for name in self._wishes(situation) if name in index and legal[index[name]]
+        )
+
+    def _wishes(self, situation: Situation) -> Iterator[str]:
+        """Actions from most to least wanted. An action set skips those that it lacks or masks."""
+        yield "bye"
+        yield "again"
+        limits, belief = self._limits, situation.belief
+        if situation.fits and belief.wants_other > limits.other_above:
+            yield "offer_other"
+        asked_for = max((*belief.requested.values(), *belief.checked.values()), default=0.0)
+        pressed = (situation.wanted and asked_for > limits.answer_above) or situation.wants_other
+        if not (situation.fits and pressed):
+            yield from self._checks(situation)
+            yield from self._when_unclear(situation)
+            yield from self._requests(situation)
+            yield from self._adjusted_offers(situation)
+        yield self._full_offer
+
+    def _checks(self, situation: Situation) -> Iterator[str]:
+        limits, asked = self._limits, situation.belief.asked
+        sure = limits.confirm_below if situation.matches else limits.confirm_unmatched_below
+        for slot, top in situation.slots.items():
+            if not top.value or asked.get(slot, 0) >= limits.most_confirmations:
+                continue
+            if top.known and top.rival and top.chance - top.rival_chance < limits.select_gap:
+                yield f"select_{slot}"
+            if top.value == DONTCARE:
+                doubted = top.known and top.chance < limits.confirm_dontcare_below
+            else:
+                doubted = (
+                    top.chance < sure if top.known else top.chance > limits.confirm_guess_above
+                )
+            if doubted:
+                yield f"confirm_{slot}"
+
+    def _when_unclear(self, situation: Situation) -> Iterator[str]:
+        belief = situation.belief
+        unclear = situation.clarity < self._limits.unclear_below
+        if situation.stale or (unclear and situation.fits):
+            if situation.fits and situation.clarity + belief.heard.get("null", 0.0) < 0.1:
+                yield "reqmore"  # The caller was heard well, and only said thanks or yes.
+            yield "repeat"
+            yield "reqmore"
+            if not situation.matches:
+                yield from (f"request_{s}" for s in self._by_worth if s in situation.known)
+
+    def _requests(self, situation: Situation) -> Iterator[str]:
+        limits, belief = self._limits, situation.belief
+        vague = (
+            len(situation.constraints) < limits.enough_constraints
+            and len(situation.known) < limits.enough_slots
+            and len(situation.matches) > limits.few_matches
+            and situation.domain.name_slot not in situation.known
+            and not situation.fits
+        )
+        if vague or not situation.known:
+            for slot in sorted(self._by_worth, key=lambda slot: belief.asked.get(slot, 0)):
+                patient = belief.asked.get(slot, 0) < limits.most_requests or not situation.known
+                if slot not in situation.known and patient:
+                    yield f"request_{slot}"
+
+    def _adjusted_offers(self, situation: Situation) -> Iterator[str]:
+        limits, slots = self._limits, situation.slots
+        if any(not top.known and top.chance > limits.hope_above for top in slots.values()):
+            yield "offer_hopeful"
+        known = situation.known
+        if (
+            not situation.matches
+            and len(known) > 1
+            and slots[known[-1]].chance < limits.relax_below
+        ):
+            yield "offer_relaxed"
+            yield f"offer_{len(known) - 1}"

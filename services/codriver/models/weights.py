@@ -1,0 +1,99 @@
+"""A student as a safetensors file, tied to its slots, action set and feature version."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import safetensors.torch
+from pydantic import BaseModel, Field, ValidationError
+from safetensors import SafetensorError
+from torch import Tensor
+
+from codriver import files, limits
+from codriver.dialogue import features
+from codriver.dialogue.task import Task
+from codriver.errors import BadInput
+from codriver.models.network import Network
+from codriver.models.student import Student
+
+FORMAT = 1
+KEY = "codriver"  # One key, because safetensors writes several in no fixed order.
+
+
+class Header(BaseModel):
+    format: int
+    features: int
+    preset: str
+    slots: tuple[str, ...]
+    actions: tuple[str, ...]
+    version: int = Field(ge=0)
+    trusted: bool
+    exploration: float = Field(ge=0, le=1)
+    sha256: str
+
+
+def dump(student: Student) -> bytes:
+    tensors, task = student.network.parameters, student.task
+    header = Header(
+        format=FORMAT,
+        features=features.VERSION,
+        preset=task.preset,
+        slots=task.domain.informable,
+        actions=task.actions.names,
+        version=student.version,
+        trusted=student.trusted,
+        exploration=student.exploration,
+        sha256=_checksum(tensors),
+    )
+    named = {f"q.{position}": tensor for position, tensor in enumerate(tensors)}
+    return safetensors.torch.save(named, {KEY: header.model_dump_json()})
+
+
+def load(data: bytes, task: Task, source: str) -> Student:
+    """`source` names the weights in errors."""
+    try:
+        named = safetensors.torch.load(data)
+        # The format opens with its JSON header's length, as eight little-endian bytes.
+        described = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        header = Header.model_validate_json(described["__metadata__"][KEY])
+    except (SafetensorError, ValidationError, KeyError, TypeError) as error:
+        raise BadInput(f"{source}: not a codriver weights file, or cut short") from error
+    if problem := _mismatch(header, task):
+        raise BadInput(f"{source}: {problem}")
+    model = Student.untrained(task, 0).network.parameters
+    layout = {f"q.{position}": (like.shape, like.dtype) for position, like in enumerate(model)}
+    if layout != {name: (tensor.shape, tensor.dtype) for name, tensor in named.items()}:
+        raise BadInput(f"{source}: its tensors do not fit the network")
+    tensors = [named[name].clone() for name in layout]
+    if _checksum(tensors) != header.sha256:
+        raise BadInput(f"{source}: is damaged; its checksum does not match")
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise BadInput(f"{source}: holds numbers that are not finite")
+    return Student(task, Network(tensors), header.version, header.trusted, header.exploration)
+
+
+def load_file(path: Path, task: Task) -> Student:
+    return load(files.read_bytes(path, limits.DOCUMENT_BYTES), task, str(path))
+
+
+def _mismatch(header: Header, task: Task) -> str | None:
+    if (header.format, header.features) != (FORMAT, features.VERSION):
+        return (
+            f"has format {header.format} and features {header.features}; "
+            f"this codriver reads format {FORMAT} and features {features.VERSION}"
+        )
+    if header.slots != task.domain.informable:
+        return (
+            f"was trained for the slots {', '.join(header.slots)}, "
+            f"and this domain has {', '.join(task.domain.informable)}"
+        )
+    if header.preset != task.preset:
+        return f"was trained with --preset {header.preset}, and this is --preset {task.preset}"
+    if header.actions != task.actions.names:
+        changed = sorted({*header.actions} ^ {*task.actions.names})
+        return f"was trained for other actions; these differ: {', '.join(changed)}"
+    return None
+
+
+def _checksum(tensors: list[Tensor]) -> str:
+    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()

@@ -1,0 +1,1 @@
+"""The policy: a belief state in, the student's proposal out."""

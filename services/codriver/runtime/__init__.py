@@ -1,0 +1,1 @@
+"""What services run on: the bus, the store, wire formats and settings."""

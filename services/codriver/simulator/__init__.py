@@ -1,0 +1,1 @@
+"""The simulator: an agenda-based caller behind a noisy channel."""

@@ -1,0 +1,53 @@
+"""One simulated call: a user behind a channel, and a judge who can see the database."""
+
+from dataclasses import dataclass, field
+
+from codriver import draws, limits
+from codriver.dialogue.acts import NOT_AVAILABLE, Acts, Hypothesis
+from codriver.dialogue.domain import Domain
+from codriver.simulator.channel import Channel
+from codriver.simulator.goal import draw_goal
+from codriver.simulator.user import HANG_UP, Patience, User
+
+
+@dataclass(frozen=True)
+class Line:
+    """The conditions of a simulated call."""
+
+    noise: bool = True
+    patience: Patience = field(default_factory=Patience)
+
+
+def call_name(seed: int, number: int, purpose: str = "sim") -> str:
+    """A simulated dialogue's id, which alone fixes the caller's goal and luck."""
+    return f"{purpose}-{seed}-{number}"
+
+
+class Caller:
+    def __init__(self, domain: Domain, dialogue: str, line: Line) -> None:
+        chance = draws.generator(0, dialogue, "caller")
+        self.user = User(domain, draw_goal(domain, chance), chance, line.patience)
+        self.meant: Acts = ()
+        self.turns = -1  # The system's turns so far. Its welcome is not one.
+        self._domain = domain
+        self._channel = Channel(domain, chance, line.noise)
+
+    def hear(self, said: Acts) -> list[Hypothesis] | None:
+        """What the recogniser makes of the caller's answer, or None if the call is over."""
+        self.turns += 1
+        self.meant = self.user.respond(said)
+        if self.meant == HANG_UP or self.turns >= limits.SIMULATED_TURNS:
+            return None
+        return self._channel.transmit(self.meant)
+
+    @property
+    def success(self) -> bool:
+        """The venue really meets the goal, and all that the caller asked was answered truly."""
+        user, venues = self.user, self._domain.venues
+        wishes = tuple(user.goal.wishes.items())
+        if not (user.satisfied and venues.fits(user.venue, wishes)):
+            return False
+        return all(
+            {*user.facts[slot]} <= {*(venues.values(user.venue, slot, wishes) or [NOT_AVAILABLE])}
+            for slot in user.goal.requests
+        )

@@ -1,0 +1,1 @@
+"""The teacher: decides who answers a turn, and pays for it from the budget."""

@@ -1,0 +1,68 @@
+"""Who answers a turn: the student, the teacher, or the rules that stand in for both."""
+
+from typing import NamedTuple
+
+from codriver import limits
+from codriver.dialogue.acts import GOODBYE
+from codriver.dialogue.events import FALLBACK, STUDENT, TEACHER, ActionProposed, SystemSpoke
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.strategies import DELTA, Strategy
+from codriver.dialogue.task import Task
+from codriver.dialogue.wording import Speaker
+from codriver.errors import BadInput
+from codriver.models.chooser import Chooser
+
+
+class Advice(NamedTuple):
+    teacher: str
+    action: str
+
+
+class Companion:
+    def __init__(self, task: Task, strategy: Strategy, fallback: Chooser | None) -> None:
+        self._task = task
+        self._strategy = strategy
+        self._fallback = fallback
+        self._speaker = Speaker(task.domain)
+
+    def wants_advice(self, turn: ActionProposed, situation: Situation) -> bool:
+        """The paper's teacher spends its budget at the start, so ask whenever it could matter."""
+        gives = self._strategy.teacher_gives
+        if gives == "nothing" or (gives == "critique" and self._shields(turn)):
+            return False  # A critique is of the student's action, so the student must be acting.
+        return turn.utterance.turn < limits.LIVE_TURNS and len(self.choices(situation)) > 1
+
+    def choices(self, situation: Situation) -> list[str]:
+        actions = self._task.actions
+        return [
+            n for n, legal in zip(actions.names, actions.legal(situation), strict=True) if legal
+        ]
+
+    def taught(self, turn: ActionProposed, situation: Situation, advice: Advice) -> SystemSpoke:
+        """Algorithm 1, lines 7 to 12, with the critic's advice of section 2.2."""
+        if advice.action not in (choices := self.choices(situation)):
+            raise BadInput(f"action: '{advice.action[:40]}' is not one of {', '.join(choices)}")
+        if self._strategy.teacher_gives == "example":
+            reply = self.reply(turn, situation, advice.action, TEACHER)
+            critique = self._strategy.example_reward
+        else:
+            reply = self.reply(turn, situation, turn.proposal.action, STUDENT)
+            critique = DELTA if advice.action == turn.proposal.action else -DELTA
+        return reply._replace(teacher=advice.teacher, critique=critique)
+
+    def untaught(self, turn: ActionProposed, situation: Situation) -> SystemSpoke:
+        if self._fallback and self._shields(turn):
+            return self.reply(turn, situation, self._fallback.choose([situation])[0], FALLBACK)
+        return self.reply(turn, situation, turn.proposal.action, STUDENT)
+
+    def reply(
+        self, turn: ActionProposed, situation: Situation, action: str, by: str
+    ) -> SystemSpoke:
+        last = turn.utterance.turn >= limits.LIVE_TURNS
+        acts = GOODBYE if last else self._task.actions.perform(action, situation)
+        text = self._speaker.speak(acts, turn.belief)
+        probability = turn.proposal.probability if by == STUDENT else 1.0
+        return SystemSpoke(*turn, action, acts, text, by, probability, ended=acts == GOODBYE)
+
+    def _shields(self, turn: ActionProposed) -> bool:
+        return self._fallback is not None and not turn.proposal.trusted

@@ -1,0 +1,1 @@
+"""The tracker: n-best user acts in, a belief state out."""
