@@ -1,11 +1,13 @@
-"""Tunes the rule policy's thresholds on reward, for one preset, on the built-in domain.
+"""Tunes one preset's rule thresholds on reward, on the built-in domain and any others.
 
-Usage: python -m scripts.tune_rules PRESET [DIALOGUES]
+Usage: python -m scripts.tune_rules PRESET [DOMAIN_DIR ...]
 """
 
 import sys
 from dataclasses import fields
 from functools import partial
+from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from codriver.dialogue.domain import load_domain
@@ -14,12 +16,14 @@ from codriver.lab.evaluation import evaluate
 from codriver.models.rules import TUNED, RulePolicy, Thresholds
 from scripts.search import climb
 
+DIALOGUES = 8_000
 TUNING_SEED = 999  # No reported figure uses it.
 
 
-def reward(preset: str, dialogues: int, thresholds: Thresholds) -> float:
-    task = make_task(load_domain(), preset)
-    return evaluate(task, RulePolicy(task, thresholds), dialogues, TUNING_SEED).reward
+def reward(preset: str, folders: list[Path | None], thresholds: Thresholds) -> float:
+    tasks = [make_task(load_domain(folder), preset) for folder in folders]
+    each = DIALOGUES // len(tasks)
+    return fmean(evaluate(t, RulePolicy(t, thresholds), each, TUNING_SEED).reward for t in tasks)
 
 
 def nearby(value: Any) -> list[Any]:
@@ -31,6 +35,6 @@ def nearby(value: Any) -> list[Any]:
 
 
 if __name__ == "__main__":
-    preset, dialogues = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 10_000
+    preset, folders = sys.argv[1], [None, *map(Path, sys.argv[2:])]
     around = {field.name: nearby for field in fields(Thresholds)}
-    print(climb(TUNED[preset], around, partial(reward, preset, dialogues), least_gain=0.01))
+    print(climb(TUNED[preset], around, partial(reward, preset, folders), least_gain=0.01))

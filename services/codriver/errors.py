@@ -13,7 +13,11 @@ class CodriverError(Exception):
 
 
 class BadInput(CodriverError):
-    """A file, flag or request is malformed, or larger than a stated limit."""
+    """A file, flag or request is malformed."""
+
+
+class TooLarge(BadInput):
+    """It is past a stated limit of size."""
 
 
 class Unauthorized(CodriverError):

@@ -1,6 +1,6 @@
 """Every fixed limit. docs/reference.md lists them, and a test keeps the two in step."""
 
-from codriver.errors import BadInput
+from codriver.errors import TooLarge
 
 MESSAGE_BYTES = 65_536
 TEXT_CHARACTERS = 2_000
@@ -19,4 +19,4 @@ YAML_DEPTH = 10
 
 def enforce(name: str, size: int, limit: int) -> None:
     if size > limit:
-        raise BadInput(f"{name}: {size:,} is over the limit of {limit:,}")
+        raise TooLarge(f"{name}: {size:,} is over the limit of {limit:,}")

@@ -1,26 +1,30 @@
 """The belief state: what the caller probably wants, and where the dialogue stands."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from codriver.dialogue.acts import Acts
 
 METHODS = ("none", "byconstraints", "byname", "byalternatives", "finished")
 Chances = Mapping[str, float]
+NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class Belief(NamedTuple):
     turn: int = 0
     # Each slot's values, likeliest first. What is left of the probability is "not mentioned".
-    goals: Mapping[str, Chances] = {}
-    method: Chances = {"none": 1.0}
-    requested: Chances = {}  # Slots asked for and not yet answered.
+    goals: Mapping[str, Chances] = NOTHING
+    method: Chances = MappingProxyType({"none": 1.0})
+    requested: Chances = NOTHING  # Slots asked for and not yet answered.
     wants_other: float = 0.0  # That an alternative was asked for and not yet given.
 
     # The caller's last turn.
-    heard: Chances = {}  # By act type, with "null" for nothing and "bye" only if it stood alone.
-    mentioned: Chances = {}  # Slots for which a value was given.
-    checked: Chances = {}  # Slots that the caller asked to have confirmed.
+    heard: Chances = (
+        NOTHING  # By act type, with "null" for nothing and "bye" only if it stood alone.
+    )
+    mentioned: Chances = NOTHING  # Slots for which a value was given.
+    checked: Chances = NOTHING  # Slots that the caller asked to have confirmed.
 
     # What the system has done.
     said: Acts = ()
@@ -28,5 +32,5 @@ class Belief(NamedTuple):
     answer: Acts = ()  # Its latest offer or refusal.
     offered: str = ""
     shown: tuple[str, ...] = ()
-    asked: Mapping[str, int] = {}  # Questions so far, by slot.
+    asked: Mapping[str, int] = NOTHING  # Questions so far, by slot.
     stalls: int = 0  # Turns so far that told the tracker nothing new.

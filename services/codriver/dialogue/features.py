@@ -18,7 +18,7 @@ def width(domain: Domain) -> int:
 
 
 def featurize(situation: Situation) -> list[float]:
-    """SHARED numbers about the dialogue, then PER_SLOT for each of the domain's informable slots."""
+    """SHARED numbers about the dialogue, then PER_SLOT for each informable slot."""
     belief, matches = situation.belief, len(situation.matches)
     said = {act.type for act in belief.said}
     raised = {act.slot: act.value for act in belief.said if act.type != "inform"}

@@ -33,6 +33,15 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
+def as_text(value: object) -> str:
+    """A scalar from JSON or SQLite as a cell. Values in real databases are not always strings."""
+    if isinstance(value, dict | list | bytes):
+        raise ValueError("should be text or a number")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else tidy(str(value))
+
+
 def build_table(path: Path, header: Sequence[str], rows: list[tuple[str, list[str]]]) -> Table:
     if not rows:
         raise BadInput(f"{path}: has no venues")

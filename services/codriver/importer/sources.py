@@ -10,20 +10,11 @@ from pydantic import BaseModel, BeforeValidator, model_validator
 
 from codriver import files, limits
 from codriver.dialogue.spec import slot_name
-from codriver.dialogue.table import Table, build_table, read_csv, tidy
+from codriver.dialogue.table import Table, as_text, build_table, read_csv
 from codriver.documents import parse_json_as_text
 from codriver.errors import BadInput
 
 SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-
-
-def as_text(value: object) -> str:
-    """A scalar from JSON or SQLite as a cell. Values in real databases are not always strings."""
-    if isinstance(value, dict | list | bytes):
-        raise ValueError("should be text or a number")
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "" if value is None else tidy(str(value))
 
 
 Slot = Annotated[str, BeforeValidator(lambda name: slot_name(as_text(name)))]

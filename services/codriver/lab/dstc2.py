@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from codriver import files, limits
 from codriver.dialogue.acts import Act, Acts, Hypothesis
+from codriver.dialogue.table import as_text
 from codriver.documents import read_json
 from codriver.errors import BadInput
-from codriver.importer.sources import as_text
 
 Value = Annotated[str, BeforeValidator(as_text)]
 

@@ -1,6 +1,6 @@
 """Tests a policy on simulated callers, without exploration, teaching or learning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,17 +21,24 @@ class Means(NamedTuple):
     def of(cls, outcomes: Sequence[Outcome]) -> "Means":
         return cls(*(fmean(column) for column in zip(*outcomes, strict=True)))
 
+    def __str__(self) -> str:
+        return f"success {self.success:.3f}, turns {self.turns:.2f}, reward {self.reward:.2f}"
+
 
 def evaluate(
+    task: Task, policy: Chooser, dialogues: int, seed: int, line: Line | None = None
+) -> Means:
+    return Means.of(list(play(task, policy, dialogues, seed, line)))
+
+
+def play(
     task: Task,
     policy: Chooser,
     dialogues: int,
     seed: int,
     line: Line | None = None,
-    progress: Callable[[int], None] = lambda done: None,
-) -> Means:
+) -> Iterator[Outcome]:
     """One seed gives every policy the same goals, and none that it was trained on."""
-    outcomes: list[Outcome] = []
     for first in range(0, dialogues, SIDE_BY_SIDE):
         numbers = range(first, min(first + SIDE_BY_SIDE, dialogues))
         episodes = [Episode(task, call_name(seed, n, "test"), line or Line()) for n in numbers]
@@ -39,6 +46,4 @@ def evaluate(
             actions = policy.choose([episode.situation for episode in talking])
             for episode, action in zip(talking, actions, strict=True):
                 episode.act(action)
-        outcomes += [episode.outcome for episode in episodes]
-        progress(len(outcomes))
-    return Means.of(outcomes)
+        yield from (episode.outcome for episode in episodes)

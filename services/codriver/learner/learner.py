@@ -1,5 +1,7 @@
 """Takes in logged turns and outcomes, owes one update for each turn, and turns out students."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from codriver import draws
@@ -45,7 +47,6 @@ class Learner:
         if isinstance(event, DialogueEnded):
             if self.memory.end(event):
                 self.trust.note_ending(event)
-                self.owed += event.revision > 0  # A late outcome deserves an update of its own.
             return
         if self._predicts_critique and event.chosen_by == TEACHER:
             state = np.array(featurize(Situation(self._task.domain, event.belief)), np.float32)
@@ -55,6 +56,13 @@ class Learner:
             self.trust.note_turn(event, had_choice=bool(self.memory.legal[row].sum() > 1))
             self._turns += 1
             self.owed = min(self.owed + 1, MOST_OWED)
+
+    def recall(self, events: Iterable[SystemSpoke | DialogueEnded]) -> None:
+        """Refill the memory after a restart. These were learned from, and judged, before it."""
+        earned = self.trust.earned
+        for event in events:
+            self.observe(event)
+        self.owed, self.trust.earned = 0, earned
 
     def learn(self, most: int = MOST_OWED) -> int:
         """Make the updates owed, up to `most`, and return how many were made."""

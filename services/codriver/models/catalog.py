@@ -26,6 +26,13 @@ def _paper(task: Task) -> Chooser:
 NAMED: dict[str, Callable[[Task], Chooser]] = {"rules": RulePolicy, "paper": _paper}
 
 
+def teacher_named(name: str, task: Task) -> Chooser:
+    try:
+        return chooser_named(name, task)
+    except BadInput as error:
+        raise BadInput(f"--teacher: {error}") from error
+
+
 def chooser_named(name: str, task: Task) -> Chooser:
     if name in NAMED:
         return NAMED[name](task)

@@ -14,7 +14,7 @@ HIDDEN = (64, 64)
 
 
 class Network:
-    """ReLU layers as bare tensors: at this size, nn.Module's bookkeeping costs more than the sums."""
+    """ReLU layers as bare tensors: at this size, nn.Module's bookkeeping outweighs the sums."""
 
     def __init__(self, parameters: list[Tensor]) -> None:
         self.parameters = parameters
@@ -34,6 +34,9 @@ class Network:
         for weight, bias in self._hidden:
             inputs = functional.linear(inputs, weight, bias).relu_()
         return functional.linear(inputs, *self._output)
+
+    def finite(self) -> bool:
+        return all(parameter.isfinite().all() for parameter in self.parameters)
 
     def copy(self) -> "Network":
         return Network([parameter.detach().clone() for parameter in self.parameters])

@@ -17,15 +17,18 @@ class Thresholds:
     answer_above: float = 0.4  # A request this likely is answered before anything else.
     other_above: float = 0.3  # The chance of `reqalts` at which another venue is shown.
     select_gap: float = 0.0  # Two values this close are put to the caller as a choice.
-    confirm_below: float = 0.5  # A constraint less sure than this is confirmed.
-    confirm_unmatched_below: float = 0.77  # The same, when the constraints match nothing.
-    confirm_dontcare_below: float = 0.72
-    confirm_guess_above: float = 0.3  # A value that is not yet a constraint is confirmed.
-    most_confirmations: int = 5  # No slot is confirmed after this many questions about it.
-    unclear_below: float = 0.6  # After an offer or refusal, a turn less clear is asked for again.
+    # A constraint less sure than this is confirmed, after no, one and more questions about it.
+    confirm_unasked_below: float = 0.6
+    confirm_below: float = 0.6
+    confirm_again_below: float = 0.5
+    unmatched_doubt: float = 0.2  # Added to those three when the constraints match nothing.
+    confirm_dontcare_below: float = 0.64
+    confirm_guess_above: float = 0.15  # A value that is not yet a constraint is confirmed.
+    most_confirmations: int = 7  # No slot is confirmed after this many questions about it.
+    unclear_below: float = 0.8  # After an offer or refusal, a turn less clear is asked for again.
     enough_constraints: int = 3  # With fewer than these, ask before offering.
     enough_slots: int = 3  # The same, counting `dontcare` too.
-    most_requests: int = 4  # For one slot.
+    most_requests: int = 6  # For one slot.
     few_matches: int = 0  # With no more than these, offer without asking.
     hope_above: float = 0.2  # An offer takes in a value that is not yet a constraint.
     relax_below: float = 0.0  # A weak constraint is left out when nothing matches.
@@ -73,12 +76,18 @@ class RulePolicy:
 
     def _checks(self, situation: Situation) -> Iterator[str]:
         limits, asked = self._limits, situation.belief.asked
-        sure = limits.confirm_below if situation.matches else limits.confirm_unmatched_below
+        by_questions = (
+            limits.confirm_unasked_below,
+            limits.confirm_below,
+            limits.confirm_again_below,
+        )
+        doubt = 0.0 if situation.matches else limits.unmatched_doubt
         for slot, top in situation.slots.items():
             if not top.value or asked.get(slot, 0) >= limits.most_confirmations:
                 continue
             if top.known and top.rival and top.chance - top.rival_chance < limits.select_gap:
                 yield f"select_{slot}"
+            sure = by_questions[min(asked.get(slot, 0), 2)] + doubt
             if top.value == DONTCARE:
                 doubted = top.known and top.chance < limits.confirm_dontcare_below
             else:

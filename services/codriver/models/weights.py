@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 
 import safetensors.torch
@@ -16,6 +18,7 @@ from codriver.errors import BadInput
 from codriver.models.network import Network
 from codriver.models.student import Student
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 KEY = "codriver"  # One key, because safetensors writes several in no fixed order.
 
@@ -67,13 +70,23 @@ def load(data: bytes, task: Task, source: str) -> Student:
     tensors = [named[name].clone() for name in layout]
     if _checksum(tensors) != header.sha256:
         raise BadInput(f"{source}: is damaged; its checksum does not match")
-    if not all(tensor.isfinite().all() for tensor in tensors):
+    if not (network := Network(tensors)).finite():
         raise BadInput(f"{source}: holds numbers that are not finite")
-    return Student(task, Network(tensors), header.version, header.trusted, header.exploration)
+    return Student(task, network, header.version, header.trusted, header.exploration)
 
 
 def load_file(path: Path, task: Task) -> Student:
     return load(files.read_bytes(path, limits.DOCUMENT_BYTES), task, str(path))
+
+
+def first_sound(versions: Iterable[tuple[int, bytes]], task: Task) -> Student | None:
+    """The first of these stored versions that passes every check."""
+    for version, data in versions:
+        try:
+            return load(data, task, f"policy version {version}")
+        except BadInput as error:
+            log.error("refused %s", error)
+    return None
 
 
 def _mismatch(header: Header, task: Task) -> str | None:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+	--constraint constraints.txt --editable . --group dev
+PROTOS_OUT ?= services
+
+.PHONY: setup demo test lint protos pins
+
+setup: .venv/installed
+
+# The networks are tiny, so torch's CPU build is the right one where it can be had.
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	UV_HTTP_RETRIES=1 $(INSTALL) --torch-backend cpu 2>/dev/null || \
+		{ echo "torch's CPU build is out of reach; taking the default build"; $(INSTALL); }
+	touch $@
+
+demo: setup
+	$(BIN)/codriver demo
+
+test: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+protos:
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path=protos \
+		--python_out=$(PROTOS_OUT) --mypy_out=quiet:$(PROTOS_OUT) \
+		--grpc_python_out=$(PROTOS_OUT) --mypy_grpc_out=quiet:$(PROTOS_OUT) \
+		protos/codriver/v1/*.proto
+
+pins:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev --output-file constraints.txt pyproject.toml

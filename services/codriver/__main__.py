@@ -1,0 +1,3 @@
+from codriver.cli.app import main
+
+main()

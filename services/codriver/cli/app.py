@@ -1,0 +1,33 @@
+"""The `codriver` command."""
+
+import sys
+
+import typer
+
+from codriver.cli import clients, demo, domain, experiments, serve
+from codriver.errors import CodriverError
+
+app = typer.Typer(
+    help="A task dialogue system that learns from live callers while a teacher steps in.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.add_typer(domain.app, name="domain")
+for command in (serve.serve, clients.chat, clients.simulate, clients.status, serve.export):
+    app.command()(command)
+for experiment in (experiments.train, experiments.evaluate, experiments.track):
+    app.command()(experiment)
+
+
+def main() -> None:
+    try:
+        app(prog_name="codriver")
+    except CodriverError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
+        )

@@ -1,0 +1,23 @@
+"""Progress bars. They go to standard error, which leaves standard output for results."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
+    """Yields a function that takes the count done and a note to show beside the bar."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(bar_width=24),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TextColumn("{task.fields[note]}", markup=False),
+    )
+    with bars.Progress(*columns, console=console, disable=not console.is_terminal) as display:
+        bar = display.add_task(title, total=total, note="")
+        yield lambda done, note: display.update(bar, completed=done, note=note)

@@ -1,0 +1,53 @@
+"""`codriver domain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from codriver.dialogue.domain import Domain
+
+app = typer.Typer(help="Make and check domains.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command("import")
+def import_(
+    venues: Annotated[Path, typer.Option(metavar="FILE", help="CSV, JSON or SQLite.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The domain folder to write.")],
+    ontology: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Slots and values, as DSTC2 or PyDial JSON.")
+    ] = None,
+    table: Annotated[str | None, typer.Option(help="The table, if SQLite has several.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a domain in --out.")] = False,
+) -> None:
+    """Make a domain folder from a database of venues."""
+    from codriver.importer.folder import import_domain
+
+    domain, notes = import_domain(venues, ontology, out, table=table, force=force)
+    typer.echo("\n".join([f"Wrote {out}: {_summary(domain)}", *notes]))
+
+
+@app.command()
+def check(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Check a domain folder, and describe it."""
+    from codriver.dialogue.domain import load_domain
+
+    typer.echo(f"{folder} is sound: {_summary(load_domain(folder))}")
+
+
+def _summary(domain: "Domain") -> str:
+    rows = domain.venues.rows
+    lines = [f"{len(domain.venues):,} venues in {len(rows):,} rows"]
+    width = max(map(len, domain.slots))
+    for name, slot in domain.slots.items():
+        facts = []
+        if slot.role == "search":
+            unused = len(domain.values[name]) - len({row[name] for row in rows if name in row})
+            facts.append(f"{len(domain.values[name]):,} values")
+            facts += [f"{unused:,} with no venue"] if unused else []
+            facts += [] if slot.ask else ["never asked for"]
+        if missing := sum(name not in row for row in rows):
+            facts.append(f"missing from {missing:,} rows")
+        lines.append(f"  {name:<{width}}  {slot.role:<6}  {', '.join(facts)}".rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,145 @@
+"""`codriver train`, `evaluate` and `track`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from codriver import files
+from codriver.cli import options
+from codriver.cli.display import progress
+from codriver.errors import BadInput
+from codriver.runtime.settings import DEFAULT_BUDGET, Settings
+
+
+def train(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    domain: options.DomainFolder = None,
+    preset: options.Preset = Settings.preset,
+    strategy: options.Strategy = Settings.strategy,
+    teacher: Annotated[
+        str | None,
+        options.setting(
+            "teacher",
+            "paper, rules or a weights file.  [default: paper with its preset, else rules]",
+        ),
+    ] = None,
+    budget: Annotated[
+        int, options.setting("budget", "Turns that may be taught.", min=0, metavar="N")
+    ] = DEFAULT_BUDGET,
+    dialogues: Annotated[int, options.count("Dialogues to train on.")] = 2_000,
+    test_every: Annotated[
+        int, options.count("Dialogues between tests; 0 tests at the end.", 0)
+    ] = 500,
+    test_dialogues: Annotated[int, options.count("Dialogues in each test.")] = 1_000,
+    seed: options.Seed = Settings.seed,
+    config: options.Config = None,
+) -> None:
+    """Train a student on simulated callers, and write its weights and a report."""
+    from codriver.dialogue.domain import load_domain
+    from codriver.dialogue.strategies import strategy_named
+    from codriver.dialogue.task import make_task
+    from codriver.models.catalog import teacher_named
+
+    files.check_writable(out, folder=True)
+    task = make_task(load_domain(domain), preset)
+    taught = strategy_named(strategy).teacher_gives != "nothing"
+    teacher_name = teacher or ("paper" if preset == "paper" else "rules")
+    model = teacher_named(teacher_name, task) if taught or teacher else None
+
+    from codriver.lab import training
+    from codriver.lab.results import save_run
+
+    plan = training.Plan(strategy, budget, dialogues, test_every, test_dialogues, seed)
+    with progress("Training", dialogues) as show:
+
+        def on_dialogue(run: training.Run) -> None:
+            if (done := len(run.dialogues)) % 10 == 0 or done == dialogues:
+                recent = [trained.outcome.success for trained in run.dialogues[-100:]]
+                show(done, f"success {sum(recent) / len(recent):.0%}")
+            if test := run.tests.get(done):
+                typer.echo(f"After {done:,} dialogues the student alone has {test}")
+
+        run = training.train(task, model, plan, on_dialogue)
+    save_run(out, run, plan, teacher_name if taught else None, model if taught else None)
+    typer.echo(f"Wrote {out / 'report.html'}, with policy.safetensors, dialogues.csv and tests.csv")
+
+
+def evaluate(
+    policy: Annotated[str, typer.Argument(metavar="paper|rules|FILE")],
+    domain: options.DomainFolder = None,
+    preset: options.Preset = Settings.preset,
+    dialogues: Annotated[int, options.count("Dialogues to test on.")] = 1_000,
+    seed: options.Seed = Settings.seed,
+    noise: options.Noise = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the means as JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
+    ] = None,
+    config: options.Config = None,
+) -> None:
+    """Test a policy on simulated callers."""
+    from codriver.dialogue.domain import load_domain
+    from codriver.dialogue.task import make_task
+    from codriver.lab.evaluation import Means, play
+    from codriver.models.catalog import chooser_named
+    from codriver.simulator.caller import Line
+
+    if report:
+        files.check_writable(report, folder=False)
+    task = make_task(load_domain(domain), preset)
+    outcomes = []
+    with progress("Testing", dialogues) as show:
+        for outcome in play(task, chooser_named(policy, task), dialogues, seed, Line(noise)):
+            outcomes.append(outcome)
+            show(len(outcomes), "")
+    if report:
+        from codriver.lab.report import evaluation_report
+
+        facts = {"Policy": Path(policy).name, "Preset": preset, "Seed": seed, "Noise": noise}
+        files.write(report, evaluation_report(facts, outcomes))
+    means = Means.of(outcomes)
+    typer.echo(json.dumps(means._asdict()) if as_json else f"{dialogues:,} dialogues: {means}")
+
+
+def track(
+    calls: Annotated[Path, typer.Argument(metavar="CALLS_DIR")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The tracker output to write.")],
+    domain: options.DomainFolder = None,
+    source: Annotated[
+        str, typer.Option("--input", metavar="slu|asr", help="Which n-best lists to read.")
+    ] = "slu",
+    flist: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the calls, in order, from a .flist.")
+    ] = None,
+    config: options.Config = None,
+) -> None:
+    """Run the tracker over DSTC2 calls, and score it where they have labels."""
+    from codriver.dialogue.domain import load_domain
+    from codriver.lab import dstc2, tracking
+
+    if source not in ("slu", "asr"):
+        raise BadInput(f"--input: '{source}' is not one of slu, asr")
+    files.check_writable(out, folder=False)
+    loaded = load_domain(domain)
+    logs = dstc2.find_logs(calls, flist)
+    listen = tracking.from_slu if source == "slu" else tracking.from_asr(loaded)
+    dataset = flist.stem if flist else calls.absolute().name
+    tracked = tracking.track(loaded, map(dstc2.read_call, logs), listen, dataset)
+    files.write(out, json.dumps(tracked.output))
+
+    typer.echo(f"Tracked {len(logs):,} calls into {out}")
+    if tracked.ignored:
+        commonest = ", ".join(str(act) for act, _ in tracked.ignored.most_common(3))
+        typer.echo(f"Ignored {tracked.ignored.total():,} acts that the domain lacks: {commonest}")
+    scores = tracked.scores
+    measures = {
+        "joint goal": scores.joint_goal,
+        "method": scores.method,
+        "requested": scores.requested,
+    }
+    for name, measure in measures.items():
+        if measure.count:
+            figures = f"accuracy {measure.accuracy:.4f}  L2 {measure.l2:.4f}"
+            typer.echo(f"{name:<10}  {figures}  over {measure.count:,}")

@@ -1,0 +1,76 @@
+"""Options that several commands share. A flag beats a CODRIVER_* variable, which beats the file."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from codriver.runtime.settings import Settings
+
+LARGEST = 2**31 - 1
+
+
+def setting(name: str, help: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(*flags, envvar=f"CODRIVER_{name.upper()}", help=help, **more)
+
+
+def count(help: str, least: int = 1) -> Any:
+    return typer.Option(min=least, max=LARGEST, metavar="N", help=help)
+
+
+def seconds(name: str, help: str) -> Any:
+    def check(value: float) -> float:
+        if not 0 < value < 1e9:
+            raise typer.BadParameter("give a number of seconds above 0")
+        return value
+
+    return setting(name, help, metavar="SECONDS", callback=check)
+
+
+def token(name: str, help: str) -> Any:
+    def check(value: str | None) -> str | None:
+        if value is not None and not (value and all("!" <= letter <= "~" for letter in value)):
+            raise typer.BadParameter("a token is printable ASCII, without spaces")
+        return value
+
+    return setting(name, help, metavar="TOKEN", callback=check)
+
+
+def _read_config(context: typer.Context, path: Path | None) -> Path | None:
+    if path is not None:
+        from codriver.documents import YamlFile
+
+        source = YamlFile(path)
+        if not isinstance(source.content, dict):
+            raise source.error((), "should be lines of 'setting: value'")
+        known = [field.name for field in fields(Settings)]
+        context.default_map = {}
+        for key, value in source.content.items():
+            name = key.lower().replace("-", "_")
+            if name not in known:
+                raise source.error((key,), f"'{key}' is not one of {', '.join(known)}")
+            if not (isinstance(value, str) and value):
+                raise source.error((key,), f"{key} needs one value")
+            context.default_map[name] = value
+    return path
+
+
+Config = Annotated[
+    Path | None,
+    setting(
+        "config", "A YAML file of settings.", metavar="FILE", is_eager=True, callback=_read_config
+    ),
+]
+DomainFolder = Annotated[
+    Path | None,
+    setting("domain", "A domain folder.  [default: the built-in restaurants]", metavar="DIR"),
+]
+Data = Annotated[Path, setting("data", "Where the system keeps its state.", metavar="DIR")]
+Preset = Annotated[str, setting("preset", "The action set: default or paper.", metavar="NAME")]
+Strategy = Annotated[str, setting("strategy", "none, ca, ea or eapc.", metavar="NAME")]
+Seed = Annotated[int, setting("seed", "Fixes every random draw.", min=0, max=LARGEST, metavar="N")]
+ApiToken = Annotated[
+    str | None, token("api_token", "The front ends' token.  [default: from tokens.json in --data]")
+]
+Noise = Annotated[bool, typer.Option(help="Pass simulated callers through the noisy channel.")]

@@ -1,0 +1,60 @@
+"""The simulator as a Gymnasium environment. Imported, it registers codriver/Dialogue-v0."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from codriver.dialogue import features
+from codriver.dialogue.domain import load_domain
+from codriver.dialogue.task import SUCCESS_REWARD, TURN_REWARD, make_task
+from codriver.lab.episode import Episode
+from codriver.simulator.caller import Line, call_name
+
+Observation = NDArray[np.float32]
+
+
+class DialogueEnv(gymnasium.Env[Observation, np.int64]):
+    """Observations are the student's features; `info["action_mask"]` marks the legal actions.
+
+    A masked action is still carried out. The 20-turn cap is part of the task, and the turn count
+    is observed, so reaching it terminates the episode rather than truncating it.
+    """
+
+    def __init__(
+        self, domain: str | Path | None = None, preset: str = "default", noise: bool = True
+    ) -> None:
+        self.task = make_task(load_domain(Path(domain) if domain else None), preset)
+        self.observation_space = gymnasium.spaces.Box(
+            0.0, 1.0, (features.width(self.task.domain),), np.float32
+        )
+        self.action_space = gymnasium.spaces.Discrete(len(self.task.actions))
+        self._line = Line(noise)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        dialogue = call_name(0, int(self.np_random.integers(2**62)), "gym")
+        self.episode = Episode(self.task, dialogue, self._line)
+        return self._observation(), self._info()
+
+    def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self.episode.over:
+            raise gymnasium.error.ResetNeeded("the dialogue is over; call reset()")
+        self.episode.act(self.task.actions.names[action])
+        success = self.episode.over and self.episode.outcome.success
+        info = self._info() | ({"is_success": success} if self.episode.over else {})
+        reward = TURN_REWARD + SUCCESS_REWARD * success
+        return self._observation(), reward, self.episode.over, False, info
+
+    def _observation(self) -> Observation:
+        return np.array(features.featurize(self.episode.situation), np.float32)
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": np.array(self.task.actions.legal(self.episode.situation), np.int8)}
+
+
+gymnasium.register("codriver/Dialogue-v0", entry_point=f"{__name__}:DialogueEnv")

@@ -1,0 +1,38 @@
+"""The files that `codriver train` leaves."""
+
+from pathlib import Path
+
+from codriver import files
+from codriver.lab.evaluation import evaluate
+from codriver.lab.report import Curves, training_report
+from codriver.lab.training import Plan, Run
+from codriver.models import weights
+from codriver.models.chooser import Chooser
+
+
+def save_run(
+    out: Path, run: Run, plan: Plan, teacher_name: str | None, teacher: Chooser | None
+) -> None:
+    task = run.student.task
+    curves = Curves(
+        outcomes=[trained.outcome for trained in run.dialogues],
+        taught=[trained.taught_turns for trained in run.dialogues],
+        tests=run.tests,
+        teacher=evaluate(task, teacher, plan.test_dialogues, plan.seed) if teacher else None,
+    )
+    facts: dict[str, object] = {"Strategy": plan.strategy, "Preset": task.preset, "Seed": plan.seed}
+    if teacher_name:
+        facts |= {"Teacher": Path(teacher_name).name, "Budget": plan.budget}
+    dialogues = [
+        f"{number},{success:d},{turns},{reward:g},{taught}\n"
+        for number, ((success, turns, reward), taught) in enumerate(run.dialogues, 1)
+    ]
+    tests = [f"{done},{s:.4f},{t:.4f},{r:.4f}\n" for done, (s, t, r) in run.tests.items()]
+    contents: dict[str, str | bytes] = {
+        "policy.safetensors": weights.dump(run.student),
+        "dialogues.csv": "".join(["dialogue,success,turns,reward,taught_turns\n", *dialogues]),
+        "tests.csv": "".join(["dialogue,success,turns,reward\n", *tests]),
+        "report.html": training_report(facts, curves),
+    }
+    for name, content in contents.items():
+        files.write(out / name, content)

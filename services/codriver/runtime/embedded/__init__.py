@@ -1,0 +1,1 @@
+"""The bus and the store in one SQLite file, for `codriver serve`."""

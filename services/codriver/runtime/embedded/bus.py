@@ -1,0 +1,105 @@
+"""The bus as one table. Its order is that of publishing, and nothing is ever deleted."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from codriver.dialogue.events import Event
+from codriver.errors import BadInput
+from codriver.runtime import wire
+from codriver.runtime.bus import Kinds
+from codriver.runtime.embedded.database import Database
+
+log = logging.getLogger(__name__)
+RECENT = 4_096  # Events kept as objects, which spares prompt consumers from decoding them.
+
+
+class EmbeddedBus:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.on_publish: Callable[[], None] = lambda: None
+        self._recent: dict[int, Event] = {}
+        self._subscriptions: list[EmbeddedSubscription] = []
+
+    def publish(self, events: Sequence[Event]) -> None:
+        rows = [(wire.KINDS[type(event)], wire.encode(event)) for event in events]
+        with self.database as sql:
+            sql.executemany("INSERT INTO log (kind, event) VALUES (?, ?)", rows)
+            for position, event in enumerate(events, self.head() - len(events) + 1):
+                self._recent[position] = event
+                self._recent.pop(position - RECENT, None)
+        kinds = {kind for kind, _ in rows}
+        for subscription in self._subscriptions:
+            if not kinds.isdisjoint(subscription.kinds):
+                subscription.news.set()
+        self.on_publish()
+
+    def subscribe(self, group: str | None, kinds: Kinds) -> "EmbeddedSubscription":
+        self._subscriptions.append(subscription := EmbeddedSubscription(self, group, kinds))
+        return subscription
+
+    def rewind(self) -> None:
+        """After a rollback: what subscriptions had dealt with may be waiting again."""
+        for subscription in self._subscriptions:
+            subscription.news.set()
+
+    def head(self) -> int:
+        with self.database as sql:
+            return int(sql.execute("SELECT ifnull(max(position), 0) FROM log").fetchone()[0])
+
+    def read(self, after: int, kinds: Sequence[str], limit: int) -> tuple[list[Event], int]:
+        """Events of these kinds, and the position that has been read up to."""
+        marks = ", ".join("?" * len(kinds))
+        query = f"SELECT position, event FROM log WHERE position > ? AND kind IN ({marks}) LIMIT ?"
+        with self.database as sql:
+            rows = sql.execute(query, (after, *kinds, limit)).fetchall()
+            reached = rows[-1][0] if len(rows) == limit else self.head()
+        events = []
+        for position, data in rows:
+            try:
+                events.append(self._recent.get(position) or wire.decode(data))
+            except BadInput as error:
+                log.error("set aside the log's entry %d: %s", position, error)
+        return events, reached
+
+    def everything(self) -> Iterator[Event]:
+        position, head = 0, self.head()
+        while position < head:
+            events, position = self.read(position, list(wire.KINDS.values()), 1_000)
+            yield from events
+
+
+class EmbeddedSubscription:
+    def __init__(self, bus: EmbeddedBus, group: str | None, kinds: Kinds) -> None:
+        self.kinds = [wire.KINDS[kind] for kind in kinds]
+        self.news = threading.Event()  # Clear only while there is certainly nothing to poll.
+        self.news.set()
+        self._bus = bus
+        self._group = group
+        self._position = bus.head()  # Used only with no group; a group's is in the database.
+        self._polled: int | None = None
+
+    def poll(self, timeout: float, limit: int) -> list[Event]:
+        if self._polled is None and not self.news.wait(timeout):
+            return []
+        self.news.clear()
+        self._polled = self._committed()  # Until the commit, every poll looks at the log.
+        events, self._polled = self._bus.read(self._polled, self.kinds, limit)
+        if len(events) == limit:
+            self.news.set()
+        return events
+
+    def commit(self) -> None:
+        if self._polled is None:
+            return
+        if self._group is not None:
+            with self._bus.database as sql:
+                sql.execute("REPLACE INTO cursors VALUES (?, ?)", (self._group, self._polled))
+        self._position, self._polled = self._polled, None
+
+    def _committed(self) -> int:
+        if self._group is None:
+            return self._position
+        with self._bus.database as sql:
+            row = sql.execute("SELECT position FROM cursors WHERE name = ?", (self._group,))
+            return int((row.fetchone() or [0])[0])

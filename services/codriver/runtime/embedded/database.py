@@ -1,0 +1,121 @@
+"""The SQLite file: its schema, and transactions that nest and are shared between threads."""
+
+import sqlite3
+import threading
+from pathlib import Path
+from types import TracebackType
+
+from codriver.errors import BadInput, Unavailable
+
+FORMAT = 1
+APPLICATION_ID = 0x43445256  # "CDRV"
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE log (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, event BLOB NOT NULL);
+CREATE TABLE cursors (name TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE dialogues (
+    id TEXT PRIMARY KEY, started BLOB NOT NULL, active REAL NOT NULL,
+    turns INTEGER NOT NULL DEFAULT 0,
+    expired REAL NOT NULL DEFAULT 0,  -- Attempts with a deadline up to this cannot settle.
+    ended REAL, success INTEGER, revision INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX open_dialogues ON dialogues (id) WHERE ended IS NULL;
+CREATE INDEX outcomes ON dialogues (ended) WHERE success IS NOT NULL;
+CREATE TABLE replies (
+    dialogue TEXT NOT NULL, turn INTEGER NOT NULL, event BLOB NOT NULL, UNIQUE (dialogue, turn)
+);
+CREATE TABLE questions (
+    dialogue TEXT NOT NULL, turn INTEGER NOT NULL, deadline REAL NOT NULL, event BLOB NOT NULL,
+    UNIQUE (dialogue, turn)
+);
+CREATE TABLE memory (
+    dialogue TEXT NOT NULL, turn INTEGER NOT NULL,  -- Turn 0 holds the dialogue's ending.
+    revision INTEGER NOT NULL, time REAL NOT NULL, lesson INTEGER NOT NULL, event BLOB NOT NULL,
+    UNIQUE (dialogue, turn)
+);
+CREATE INDEX evictable ON memory (time) WHERE NOT lesson;
+CREATE TABLE weights (version INTEGER PRIMARY KEY, trusted INTEGER NOT NULL, data BLOB NOT NULL);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Database:
+    """`with database as sql:` is a transaction. An inner one is undone alone if it raises."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._depth = 0
+        if not read_only:
+            path.touch(0o600)  # It holds what callers said.
+        try:
+            self._sql = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            self._prepare(read_only)
+        except sqlite3.Error as error:
+            raise BadInput(f"{path}: {error}") from error
+
+    def _prepare(self, read_only: bool) -> None:
+        query = "SELECT * FROM pragma_application_id, pragma_user_version, pragma_schema_version"
+        application, version, changes = self._sql.execute(query).fetchone()
+        fresh = not changes and not read_only
+        if not fresh and application != APPLICATION_ID:
+            raise BadInput(f"{self.path}: not a codriver database")
+        if not fresh and version != FORMAT:
+            raise BadInput(f"{self.path}: has format {version}; this codriver reads {FORMAT}")
+        if not read_only:
+            # A commit then survives the death of the process without waiting for the disk.
+            self._sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        if fresh:
+            self._sql.executescript(SCHEMA)
+
+    def __enter__(self) -> sqlite3.Connection:
+        self._lock.acquire()
+        try:
+            if self._depth and not self._sql.in_transaction:
+                raise sqlite3.OperationalError("the transaction was rolled back")
+            self._sql.execute("SAVEPOINT step")
+        except sqlite3.Error as error:
+            self._lock.release()
+            raise self._unavailable(error) from error
+        self._depth += 1
+        return self._sql
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        try:
+            if error is None:
+                try:
+                    self._sql.execute("RELEASE step")
+                    return
+                except sqlite3.Error as failure:
+                    error = failure
+            # On a full disk or an I/O error, SQLite may have rolled everything back by itself.
+            if self._sql.in_transaction and self._depth == 1:
+                self._sql.execute("ROLLBACK")
+            elif self._sql.in_transaction:
+                self._sql.execute("ROLLBACK TO step")
+                self._sql.execute("RELEASE step")
+            if isinstance(error, sqlite3.Error):
+                raise self._unavailable(error) from error
+        finally:
+            self._depth -= 1
+            self._lock.release()
+
+    def close(self) -> None:
+        with self._lock:
+            self._sql.close()
+
+    def _unavailable(self, error: sqlite3.Error) -> Unavailable:
+        return Unavailable(f"the store is not working: {error}")

@@ -1,0 +1,52 @@
+"""Runs the services on a turn's path, in order, on the event loop."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from codriver.errors import Unavailable
+from codriver.runtime.bus import Consumer
+from codriver.runtime.embedded.bus import EmbeddedBus
+
+log = logging.getLogger(__name__)
+
+
+class Pump:
+    """The hops share one transaction, and replies go out only once it is committed."""
+
+    def __init__(self, bus: EmbeddedBus, hops: Sequence[Consumer], delivery: Consumer) -> None:
+        self.healthy = False
+        self._bus = bus
+        self._hops = hops
+        self._delivery = delivery
+        self._loop = asyncio.get_running_loop()
+        self._due = False
+        self._stopped = False
+        bus.on_publish = self.wake
+
+    def wake(self) -> None:
+        """Any thread may call this."""
+        if not self._due:
+            self._due = True
+            self._loop.call_soon_threadsafe(self.run)
+
+    def stop(self) -> None:
+        self._stopped = self._due = True
+
+    def run(self) -> None:
+        if self._stopped:
+            return
+        self._due = False
+        try:
+            with self._bus.database:
+                handled = sum([hop.step() for hop in self._hops])
+            handled += self._delivery.step()
+        except Unavailable as error:
+            if self.healthy:
+                log.error("%s", error)
+            self.healthy = False
+            self._bus.rewind()
+            return
+        self.healthy = True
+        if handled:
+            self.wake()  # A backlog is taken a batch at a time, with requests in between.

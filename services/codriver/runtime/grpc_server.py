@@ -1,0 +1,101 @@
+"""A gRPC server with tokens, health and reflection, for services written as plain methods."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from typing import Any, ClassVar, Protocol
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from codriver import limits
+from codriver.errors import BadInput, CodriverError
+from codriver.runtime.faults import STATUSES, authorize
+
+HEALTH_INTERVAL = 0.5
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class Service(Protocol):
+    """Has an async method for each of its descriptor's, from the request to the response."""
+
+    descriptor: ClassVar[ServiceDescriptor]
+
+
+class GrpcServer:
+    def __init__(self, address: str) -> None:
+        self._server = grpc.aio.server(
+            options=[
+                ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+                ("grpc.so_reuseport", 0),  # Or a second server would silently share the port.
+            ]
+        )
+        try:
+            self.port = self._server.add_insecure_port(address)
+        except RuntimeError as error:
+            raise BadInput(f"--grpc: cannot listen on {address}; is it in use?") from error
+        self._health = health.aio.HealthServicer()
+        self._names = [""]  # The empty name is the server as a whole.
+
+    def add(self, service: Service, token: str) -> None:
+        descriptor = service.descriptor
+        handlers = {
+            m.name: _handler(m, getattr(service, m.name), token) for m in descriptor.methods
+        }
+        generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
+        self._server.add_generic_rpc_handlers([generic])
+        self._names.append(descriptor.full_name)
+
+    async def start(self, healthy: Callable[[], bool]) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        listed = [*self._names[1:], health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(listed, self._server)
+        self._reporting = asyncio.create_task(self._report(healthy))
+        await self._server.start()
+
+    async def _report(self, healthy: Callable[[], bool]) -> None:
+        states = health_pb2.HealthCheckResponse
+        while True:
+            for name in self._names:
+                await self._health.set(name, states.SERVING if healthy() else states.NOT_SERVING)
+            await asyncio.sleep(HEALTH_INTERVAL)
+
+    async def stop(self, grace: float) -> None:
+        self._reporting.cancel()
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(grace)
+
+
+def _handler(method: MethodDescriptor, call: Callable[[Any], Any], token: str) -> Any:
+    request_type = GetMessageClass(method.input_type)
+
+    def checked(data: bytes, context: Context) -> Message:
+        metadata = dict(tuple(context.invocation_metadata() or ()))
+        authorize(str(metadata.get("authorization", "")), token)
+        try:
+            return request_type.FromString(data)
+        except DecodeError as error:
+            raise BadInput(f"the request is not a {method.input_type.name}") from error
+
+    async def unary(data: bytes, context: Context) -> bytes:
+        try:
+            response: Message = await call(checked(data, context))
+        except CodriverError as error:
+            await context.abort(STATUSES[type(error)][1], str(error))
+        return response.SerializeToString()
+
+    async def streaming(data: bytes, context: Context) -> AsyncIterator[bytes]:
+        try:
+            async with aclosing(call(checked(data, context))) as responses:
+                async for response in responses:
+                    yield response.SerializeToString()
+        except CodriverError as error:
+            await context.abort(STATUSES[type(error)][1], str(error))
+
+    if method.server_streaming:
+        return grpc.unary_stream_rpc_method_handler(streaming)
+    return grpc.unary_unary_rpc_method_handler(unary)

@@ -1,0 +1,122 @@
+"""Events and beliefs to and from protobuf."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from codriver.dialogue import events
+from codriver.dialogue.acts import Act, Acts, Hypothesis
+from codriver.dialogue.belief import Belief, Chances
+from codriver.errors import BadInput
+from codriver.v1 import acts_pb2, events_pb2
+
+FORMAT = 1
+KINDS: dict[type[events.Event], str] = {
+    events.DialogueStarted: "dialogue_started",
+    events.UserSpoke: "user_spoke",
+    events.BeliefUpdated: "belief_updated",
+    events.ActionProposed: "action_proposed",
+    events.SystemSpoke: "system_spoke",
+    events.DialogueEnded: "dialogue_ended",
+    events.PolicyPublished: "policy_published",
+    events.BudgetSet: "budget_set",
+}
+Fields = dict[str, Any]  # What a message's constructor takes, and also its shape in JSON.
+
+
+def encode(event: events.Event) -> bytes:
+    return to_message(event).SerializeToString()
+
+
+def to_message(event: events.Event) -> events_pb2.Event:
+    kind: Fields = {KINDS[type(event)]: fields_of(event)}
+    return events_pb2.Event(format=FORMAT, **kind)
+
+
+def decode(data: bytes) -> events.Event:
+    try:
+        message = events_pb2.Event.FromString(data)
+    except DecodeError as error:
+        raise BadInput("not an event") from error
+    kind = message.WhichOneof("kind")
+    if message.format != FORMAT or kind is None:
+        raise BadInput(f"an event of format {message.format}; this codriver reads {FORMAT}")
+    event: events.Event = _from_message(_TYPES[kind], getattr(message, kind))
+    return event
+
+
+def act_fields(acts: Acts) -> list[Fields]:
+    """Unused keys are left out."""
+    return [{key: text for key, text in zip(Act._fields, act, strict=True) if text} for act in acts]
+
+
+def hypothesis_fields(hypotheses: Iterable[Hypothesis]) -> list[Fields]:
+    return [{"score": score, "acts": act_fields(acts)} for score, acts in hypotheses]
+
+
+def read_acts(messages: Iterable[acts_pb2.Act]) -> Acts:
+    return tuple([Act(act.type, act.slot, act.value) for act in messages])
+
+
+def read_hypotheses(messages: Iterable[acts_pb2.Hypothesis]) -> tuple[Hypothesis, ...]:
+    return tuple([Hypothesis(entry.score, read_acts(entry.acts)) for entry in messages])
+
+
+def read_belief(message: acts_pb2.Belief) -> Belief:
+    belief: Belief = _from_message(Belief, message)
+    return belief
+
+
+def fields_of(record: Any) -> Fields:
+    """Named tuples and their messages have the same field names."""
+    return {
+        name: _WRITERS[name](value) if name in _WRITERS else value
+        for name, value in zip(record._fields, record, strict=True)
+    }
+
+
+def _from_message(kind: Any, message: Any) -> Any:
+    return kind._make(
+        [
+            _READERS[name](message) if name in _READERS else getattr(message, name)
+            for name in kind._fields
+        ]
+    )
+
+
+def _chance_fields(chances: Chances) -> Fields | None:
+    return {"keys": list(chances), "chances": list(chances.values())} if chances else None
+
+
+def _read_chances(message: acts_pb2.Chances) -> Chances:
+    chances = message.chances[:]
+    if len(chances) != len(message.keys) or not all(0 <= p <= 1.000001 for p in chances):
+        raise BadInput("belief: each key needs one chance, between 0 and 1")
+    return dict(zip(message.keys, chances, strict=True))
+
+
+_TYPES = {name: kind for kind, name in KINDS.items()}
+_ACT_LISTS = ("acts", "said", "answer", "ignored")
+_CHANCES = ("method", "requested", "heard", "mentioned", "checked")
+_WRITERS: dict[str, Any] = {
+    **dict.fromkeys(("utterance", "belief", "proposal"), fields_of),
+    **dict.fromkeys(_ACT_LISTS, act_fields),
+    **dict.fromkeys(_CHANCES, _chance_fields),
+    "hypotheses": hypothesis_fields,
+    "goals": lambda goals: [{"slot": s, "values": _chance_fields(c)} for s, c in goals.items()],
+}
+_READERS: dict[str, Any] = {
+    **{name: lambda m, name=name: read_acts(getattr(m, name)) for name in _ACT_LISTS},
+    **{name: lambda m, name=name: _read_chances(getattr(m, name)) for name in _CHANCES},
+    "utterance": lambda m: _from_message(events.Utterance, m.utterance),
+    "proposal": lambda m: _from_message(events.Proposal, m.proposal),
+    "belief": lambda m: read_belief(m.belief),
+    "hypotheses": lambda m: read_hypotheses(m.hypotheses),
+    "goals": lambda m: {
+        goal.slot: _read_chances(goal.values) for goal in m.goals if goal.values.keys
+    },
+    "shown": lambda m: tuple(m.shown),
+    "asked": lambda m: dict(m.asked),
+    "success": lambda m: m.success if m.HasField("success") else None,
+}

@@ -1,0 +1,77 @@
+"""Simulated callers on the bus, placed over gRPC."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from itertools import islice
+from typing import ClassVar
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from codriver import limits
+from codriver.dialogue.acts import WELCOME
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.events import FALLBACK, STUDENT, SystemSpoke
+from codriver.dialogue.task import dialogue_reward
+from codriver.runtime.store import Store
+from codriver.runtime.switchboard import Switchboard
+from codriver.simulator.caller import Caller, Line, call_name
+from codriver.v1 import simulator_pb2 as pb
+
+VersionWait = Callable[[int], Awaitable[None]]
+
+
+class SimulatorService:
+    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["SimulatorService"]
+
+    def __init__(
+        self, domain: Domain, switchboard: Switchboard, store: Store, lock_step: VersionWait | None
+    ) -> None:
+        """With `lock_step`, call number n waits for policy version n."""
+        self._domain, self._switchboard, self._store = domain, switchboard, store
+        self._lock_step = lock_step
+
+    async def Simulate(self, request: pb.SimulateRequest) -> AsyncGenerator[pb.SimulateResponse]:
+        limits.enforce("callers", request.callers, limits.SIMULATED_CALLERS)
+        line = Line(noise=not request.noiseless)
+        numbers = self._store.take_numbers(f"simulated {request.seed}", request.dialogues)
+        calls = (asyncio.create_task(self._call(request.seed, n, line)) for n in numbers)
+        talking = set(islice(calls, request.callers or 1))
+        try:
+            while talking:
+                done, talking = await asyncio.wait(talking, return_when=asyncio.FIRST_COMPLETED)
+                talking.update(islice(calls, len(done)))
+                for call in done:
+                    yield call.result()
+        finally:
+            for call in talking:
+                call.cancel()
+
+    async def _call(self, seed: int, number: int, line: Line) -> pb.SimulateResponse:
+        if self._lock_step:
+            await self._lock_step(number)
+        dialogue = call_name(seed, number)
+        caller, outcome = Caller(self._domain, dialogue, line), None
+        replies: list[SystemSpoke] = []
+        self._switchboard.start(dialogue, simulated=True)
+        try:
+            while (heard := caller.hear(replies[-1].acts if replies else WELCOME)) is not None:
+                reply = await self._switchboard.speak(dialogue, len(replies) + 1, lambda _: heard)
+                if reply is None:
+                    break
+                replies.append(reply)
+            else:
+                outcome = caller.success
+        finally:
+            self._switchboard.end(dialogue, outcome)  # A call that was cut off has none.
+        chosen = Counter(reply.chosen_by for reply in replies)
+        return pb.SimulateResponse(
+            dialogue_id=dialogue,
+            success=caller.success,
+            turns=caller.turns,
+            reward=dialogue_reward(caller.success, caller.turns),
+            taught_turns=sum(bool(reply.teacher) for reply in replies),
+            student_turns=chosen[STUDENT],
+            fallback_turns=chosen[FALLBACK],
+            policy_version=replies[-1].proposal.version if replies else 0,
+        )

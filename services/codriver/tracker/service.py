@@ -1,0 +1,40 @@
+"""The tracker on the bus and over gRPC. It keeps no state: each event carries the last belief."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from codriver.dialogue.acts import slot_in_question
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.domain import Domain
+from codriver.dialogue.events import BeliefUpdated, UserSpoke
+from codriver.dialogue.nbest import admit
+from codriver.runtime import wire
+from codriver.runtime.bus import Bus, Consumer
+from codriver.tracker.rules import Tracker
+from codriver.v1 import tracker_pb2 as pb
+
+
+class TrackerService:
+    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["TrackerService"]
+
+    def __init__(self, domain: Domain, bus: Bus) -> None:
+        self._domain = domain
+        self._tracker = Tracker(domain)
+        self.consumer = Consumer(bus, "tracker", (UserSpoke,), self._track)
+
+    def _track(self, turns: Sequence[UserSpoke]) -> list[BeliefUpdated]:
+        return [
+            BeliefUpdated(utterance, self._tracker.update(belief, said, utterance.hypotheses))
+            for utterance, belief, said in turns
+        ]
+
+    async def Track(self, request: pb.TrackRequest) -> pb.TrackResponse:
+        said = wire.read_acts(request.said)
+        given = wire.read_hypotheses(request.hypotheses)
+        heard, ignored = admit(self._domain, given, slot_in_question(said))
+        before = wire.read_belief(request.belief) if request.HasField("belief") else Belief()
+        after = wire.fields_of(self._tracker.update(before, said, heard))
+        fields: wire.Fields = {"belief": after, "ignored": wire.act_fields((*ignored,))}
+        return pb.TrackResponse(**fields)
