@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -13,8 +14,8 @@ FORMAT = 1
 
 
 def fold(text: str) -> str:
-    """The form in which values are compared: letter case and spacing do not count."""
-    return " ".join(text.split()).casefold()
+    """The form in which values are compared: case, spacing and a full stop do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold().removesuffix(".")
 
 
 def slot_name(header: str) -> str:

@@ -39,7 +39,10 @@ def as_text(value: object) -> str:
         raise ValueError("should be text or a number")
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "" if value is None else tidy(str(value))
+    text = "" if value is None else tidy(str(value))
+    if re.search("[\ud800-\udfff]", text):
+        raise ValueError("holds half of a surrogate pair")
+    return text
 
 
 def build_table(path: Path, header: Sequence[str], rows: list[tuple[str, list[str]]]) -> Table:

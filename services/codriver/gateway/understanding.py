@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, slot_in_question
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.english import english
@@ -13,6 +16,7 @@ Words = tuple[str, ...]
 PLAIN_CUES = (
     "hello", "affirm", "negate", "ack", "repeat", "restart", "reqmore", "reqalts", "thankyou", "bye"
 )  # fmt: skip
+CLAUSE_END = re.compile(r"[,;.!?]\s")
 REACH = 2  # How many unknown words may stand between a cue and the thing it is about.
 
 
@@ -62,6 +66,12 @@ class Understanding:
             for text in texts:
                 phrases[words_of(text)].cues.append(cue)
         self._phrases = dict(phrases)
+        self._joints = {
+            words_of(before)[-1:] + words_of(after)[:1]
+            for values in domain.values.values()
+            for value in values
+            for before, after in pairwise(CLAUSE_END.split(value))
+        }
         self._longest: dict[str, int] = {}
         for phrase in filter(None, phrases):
             self._longest[phrase[0]] = max(len(phrase), self._longest.get(phrase[0], 0))
@@ -70,10 +80,8 @@ class Understanding:
         """The acts in what the caller wrote, given what the system has just said."""
         asked = slot_in_question(said)
         acts: list[Act] = []
-        for clause in re.split(r"[,;.!?](?:\s+|$)", text) if not self._whole(text) else [text]:
-            words = words_of(clause)
-            mentions = self._mentions(words)
-            acts += self._values(mentions, asked, len(words))
+        for mentions, length in self._clauses(text):
+            acts += self._values(mentions, asked, length)
             acts += self._indifference(mentions, asked)
             acts += self._slots(mentions)
             cues = [cue for mention in mentions if not mention.used for cue in mention.meaning.cues]
@@ -84,18 +92,21 @@ class Understanding:
             yes, no = self._yes_no[asked]
             answers = {"affirm": Act("inform", asked, yes), "negate": Act("inform", asked, no)}
             acts = [answers.get(act.type, act) for act in acts]
-        if any(act.type == "reqmore" for act in said) and {*acts} - {Act("thankyou")} == {
-            Act("negate")
-        }:
+        if Act("reqmore") in said and {*acts} - {Act("thankyou")} == {Act("negate")}:
             acts.append(Act("bye"))  # "Anything else?" "No, thanks."
-        return tuple(dict.fromkeys(act for act in acts if act.type != "ack")) or tuple(acts[:1])
+        telling = tuple(dict.fromkeys(act for act in acts if act.type != "ack"))
+        return telling[-limits.ACTS_PER_HYPOTHESIS :] or tuple(acts[:1])
 
-    def _whole(self, text: str) -> bool:
-        """Whether a value with punctuation of its own ("St. John's") runs across clauses."""
-        pieces = [self._mentions(words_of(part)) for part in re.split(r"[,;.!?]\s+", text)]
-        longest = max((m.end - m.start for piece in pieces for m in piece), default=0)
-        whole = self._mentions(words_of(text))
-        return any(m.meaning.values and m.end - m.start > longest for m in whole)
+    def _clauses(self, text: str) -> Iterator[tuple[list[Mention], int]]:
+        """The mentions in each clause, and its length in words."""
+        words: Words = ()
+        for part in map(words_of, CLAUSE_END.split(text)):
+            # A value with a stop of its own, such as "St. John's", does not end a clause.
+            if words and (words[-1:] + part[:1]) not in self._joints:
+                yield self._mentions(words), len(words)
+                words = ()
+            words += part
+        yield self._mentions(words), len(words)
 
     def _forms(self, slot: str, value: str) -> list[Words]:
         spec = self._domain.slots[slot]

@@ -18,7 +18,7 @@ def propose(table: Table, ontology: Ontology | None) -> tuple[DomainSpec, list[s
     """The spec, and notes on whatever was guessed or left out."""
     if THIS in table.columns:
         raise BadInput(f"{table.path}: a column cannot be called '{THIS}'; rename it")
-    name = _name_column(table, ontology)
+    name = _name_column(table)
     notes = [] if ontology else ["There is no ontology, so the slots' roles are guesses."]
     ontology = ontology or _guess_ontology(table, name)
     for slot in ontology.slots:
@@ -50,13 +50,9 @@ def propose(table: Table, ontology: Ontology | None) -> tuple[DomainSpec, list[s
     return DomainSpec(item=item, slots=_without_shared_words(slots), wording=Wording()), notes
 
 
-def _name_column(table: Table, ontology: Ontology | None) -> str:
+def _name_column(table: Table) -> str:
     words = english()
-    candidates = [
-        column
-        for column in table.columns
-        if column not in words.id_columns and (ontology is None or column in ontology.slots)
-    ]
+    candidates = [column for column in table.columns if column not in words.id_columns]
     for heading in words.name_columns:
         for matches in (heading.__eq__, lambda c, heading=heading: heading in c.split("_")):
             if found := [column for column in candidates if matches(column)]:

@@ -49,7 +49,7 @@ class Classroom:
         self._task, self._teacher, self._plan = task, teacher, plan
         untrained = Student.untrained(task, plan.seed)
         self._learner = Learner(untrained, strategy, plan.seed, tuning=plan.tuning)
-        self.policy = Policy(self._learner.current(), plan.seed)
+        self.policy = Policy(untrained, plan.seed)
         self._companion = Companion(task, strategy, fallback=None)
 
     def converse(self, number: int) -> tuple[Outcome, list[SystemSpoke]]:

@@ -80,9 +80,6 @@ class Learner:
     def graduate(self) -> Student:
         """The next version."""
         self.version += 1
-        return self.current()
-
-    def current(self) -> Student:
         tuning = self._tuning
         # Behind the fallback, random actions would undo the trust that the student has earned.
         left = 0.0 if self._imitate else max(0.0, 1 - self._turns / tuning.exploration_turns)

@@ -7,8 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 torch.set_num_threads(1)  # The networks are tiny; threads would only fight.
-# Adam's averages for unused units decay into denormal numbers, which are many times slower.
-torch.set_flush_denormal(True)
 
 HIDDEN = (64, 64)
 
@@ -59,9 +57,12 @@ class Adam:
     def minimize(self, loss: Tensor) -> None:
         gradients = list(torch.autograd.grad(loss, self._parameters))
         self._steps.add_(1)
+        # The averages for unused units decay into denormal numbers, which are many times slower.
+        torch.set_flush_denormal(True)
         with torch.no_grad():
             torch._fused_adam_(
                 self._parameters, gradients, self._means, self._squares, [],
                 [self._steps] * len(gradients), lr=self._learning_rate, beta1=0.9, beta2=0.999,
                 weight_decay=0.0, eps=1e-8, amsgrad=False, maximize=False,
             )  # fmt: skip
+        torch.set_flush_denormal(False)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from codriver.dialogue.acts import DONTCARE
+from codriver.dialogue.belief import Belief
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
 
@@ -15,26 +16,29 @@ from codriver.dialogue.task import Task
 @dataclass(frozen=True)
 class Thresholds:
     answer_above: float = 0.4  # A request this likely is answered before anything else.
-    other_above: float = 0.3  # The chance of `reqalts` at which another venue is shown.
+    other_above: float = 0.22  # The chance of `reqalts` at which another venue is shown.
     select_gap: float = 0.0  # Two values this close are put to the caller as a choice.
     # A constraint less sure than this is confirmed, after no, one and more questions about it.
     confirm_unasked_below: float = 0.6
-    confirm_below: float = 0.6
-    confirm_again_below: float = 0.5
-    unmatched_doubt: float = 0.2  # Added to those three when the constraints match nothing.
+    confirm_below: float = 0.44
+    confirm_again_below: float = 0.42
+    unmatched_doubt: float = 0.28  # Added to those three when the constraints match nothing.
     confirm_dontcare_below: float = 0.64
-    confirm_guess_above: float = 0.15  # A value that is not yet a constraint is confirmed.
+    confirm_guess_above: float = 0.0  # A value that is not yet a constraint is confirmed.
     most_confirmations: int = 7  # No slot is confirmed after this many questions about it.
-    unclear_below: float = 0.8  # After an offer or refusal, a turn less clear is asked for again.
-    enough_constraints: int = 3  # With fewer than these, ask before offering.
-    enough_slots: int = 3  # The same, counting `dontcare` too.
-    most_requests: int = 6  # For one slot.
+    unclear_below: float = 0.5  # After an offer or refusal, a turn less clear is asked for again.
+    enough_constraints: int = 4  # With fewer than these, ask before offering.
+    open_slots: int = 0  # With more slots than these unsettled, ask too.
+    most_requests: int = 8  # For one slot.
     few_matches: int = 0  # With no more than these, offer without asking.
     hope_above: float = 0.2  # An offer takes in a value that is not yet a constraint.
     relax_below: float = 0.0  # A weak constraint is left out when nothing matches.
 
 
-TUNED = {"default": Thresholds(), "paper": Thresholds()}
+TUNED = {
+    "default": Thresholds(),
+    "paper": Thresholds(answer_above=0.48, confirm_guess_above=0.3, unclear_below=0.9),
+}
 
 
 class RulePolicy:
@@ -106,22 +110,25 @@ class RulePolicy:
             yield "repeat"
             yield "reqmore"
             if not situation.matches:
-                yield from (f"request_{s}" for s in self._by_worth if s in situation.known)
+                yield from (f"request_{s}" for s in self._in_turn(belief) if s in situation.known)
 
     def _requests(self, situation: Situation) -> Iterator[str]:
         limits, belief = self._limits, situation.belief
         vague = (
             len(situation.constraints) < limits.enough_constraints
-            and len(situation.known) < limits.enough_slots
+            and len(situation.domain.askable) - len(situation.known) > limits.open_slots
             and len(situation.matches) > limits.few_matches
             and situation.domain.name_slot not in situation.known
             and not situation.fits
         )
         if vague or not situation.known:
-            for slot in sorted(self._by_worth, key=lambda slot: belief.asked.get(slot, 0)):
+            for slot in self._in_turn(belief):
                 patient = belief.asked.get(slot, 0) < limits.most_requests or not situation.known
                 if slot not in situation.known and patient:
                     yield f"request_{slot}"
+
+    def _in_turn(self, belief: Belief) -> list[str]:
+        return sorted(self._by_worth, key=lambda slot: belief.asked.get(slot, 0))
 
     def _adjusted_offers(self, situation: Situation) -> Iterator[str]:
         limits, slots = self._limits, situation.slots

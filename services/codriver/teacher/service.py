@@ -47,6 +47,7 @@ class TeacherService:
         self._companion, self._model = companion, model
         self._wait, self._clock = wait, clock
         self._present_until = 0.0
+        self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
         self.consumer = Consumer(bus, "teacher", (ActionProposed,), self._decide)
 
     def _decide(self, turns: Sequence[ActionProposed]) -> list[Event]:
@@ -80,14 +81,15 @@ class TeacherService:
     def close_questions(self) -> None:
         """Answer without the teacher wherever it is too late, has left or cannot be paid."""
         now = self._clock()
-        hopeless = now >= self._present_until or not self._store.budget_left()
+        left = now >= max(self._present_until, self._reconnected_by)
+        hopeless = left or not self._store.budget_left()
         due = [turn for turn, deadline in self._store.questions() if hopeless or deadline <= now]
         if due:
             self._close([Settlement(self._companion.untaught(t, self._situation(t))) for t in due])
 
     def dismiss(self) -> None:
         """The system is stopping, so nobody should go on waiting for a person."""
-        self._wait = self._present_until = 0.0
+        self._wait = self._present_until = self._reconnected_by = 0.0
 
     def _close(self, settlements: list[Settlement]) -> list[SystemSpoke | None]:
         """A question is dropped last, so that after a crash its reply is published again."""

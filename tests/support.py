@@ -1,0 +1,76 @@
+"""What several test files share: a small domain, shorthand for acts, and made-up events."""
+
+import re
+
+from hypothesis import strategies as st
+
+from codriver.dialogue.acts import USER_TYPES, WELCOME, Act, Hypothesis, slot_in_question
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.events import Proposal, SystemSpoke, Utterance
+from codriver.dialogue.nbest import admit
+from codriver.dialogue.situation import Situation
+from codriver.tracker.rules import Tracker
+
+HOTELS_YAML = """\
+item: hotel
+slots:
+  hotel: {role: name, phrase: "called {value}"}
+  quarter:
+    role: search
+    values: [harbour, old town, hills, airport]
+    synonyms: {harbour: [port, docks]}
+  board: {role: search}
+  parking:
+    role: search
+    phrase: "{value}"
+    spoken: {"1": with parking, "0": without parking}
+  phone: {role: detail}
+"""
+HOTELS_CSV = """\
+hotel,quarter,board,parking,phone
+Gull,harbour,breakfast,1,0101
+Gull,harbour,full,1,0101
+Mast,harbour,breakfast,0,0102
+Keep,old town,half,0,not available
+Chain,hills,full,1,0104
+Chain,old town,breakfast,,0105
+"""
+
+
+def write_hotels(folder, spec=HOTELS_YAML, venues=HOTELS_CSV):
+    (folder / "domain.yaml").write_text(spec)
+    (folder / "venues.csv").write_text(venues)
+    return folder
+
+
+def acts(text):
+    """'inform(area=north) bye()' as acts."""
+    return tuple(Act(*found) for found in re.findall(r"([\w.-]+)\(([^=)]*)=?([^)]*)\)", text))
+
+
+def believe(task, *turns):
+    """The situation after these turns. Each is heard or (said, heard): text or {text: score}."""
+    belief, tracker = Belief(), Tracker(task.domain)
+    for turn in turns:
+        said, heard = (acts(turn[0]), turn[1]) if isinstance(turn, tuple) else (WELCOME, turn)
+        scores = {heard: 1.0} if isinstance(heard, str) else heard
+        listed = [Hypothesis(score, acts(text)) for text, score in scores.items()]
+        belief = tracker.update(belief, said, admit(task.domain, listed, slot_in_question(said))[0])
+    return Situation(task.domain, belief)
+
+
+def spoke(dialogue="d", turn=1, time=1.0, deadline=100.0, **fields):
+    utterance = Utterance(dialogue, turn, time, deadline, ())
+    proposal = Proposal("offer", 1.0, "offer", 0, False)
+    reply = SystemSpoke(
+        utterance, Belief(turn), proposal, "offer", acts("reqmore()"), "", "student", 1.0
+    )
+    return reply._replace(**fields)
+
+
+def nbest_lists(domain):
+    slots = st.sampled_from([*domain.slots, "this", "unheard_of"])
+    values = st.sampled_from([*(v for vs in domain.values.values() for v in vs), "dontcare", "?"])
+    act = st.builds(Act, st.sampled_from([*USER_TYPES, *["inform"] * 6]), slots, values)
+    hypothesis = st.builds(Hypothesis, st.floats(0, 1), st.lists(act, max_size=4).map(tuple))
+    return st.lists(hypothesis, max_size=5)

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+import torch
+
+from codriver.dialogue.events import ActionProposed, BeliefUpdated, DialogueEnded, Proposal
+from codriver.dialogue.strategies import STRATEGIES
+from codriver.errors import BadInput
+from codriver.lab.evaluation import evaluate
+from codriver.lab.training import Plan, train
+from codriver.learner.critique import OBSERVE, PredictedCritique
+from codriver.learner.memory import Memory
+from codriver.learner.trust import Trust
+from codriver.models.network import Adam, Network
+from codriver.models.rules import RulePolicy
+from codriver.models.student import Student
+from codriver.policy.policy import Policy
+from codriver.teacher.companion import Advice, Companion
+from tests.support import acts, believe, spoke
+
+
+def proposed(situation, trusted=False, turn=1):
+    proposal = Proposal("offer", 0.9, "offer", 7, trusted)
+    return ActionProposed(spoke(turn=turn).utterance, situation.belief, proposal)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "advice", "expected"),
+    [
+        ("ca", "offer", ("offer", "student", 1.0, 0.9)),
+        ("ca", "request_board", ("offer", "student", -1.0, 0.9)),
+        ("ea", "request_board", ("request_board", "teacher", 0.0, 1.0)),
+        ("eapc", "request_board", ("request_board", "teacher", 1.0, 1.0)),
+    ],
+)
+def test_a_taught_turn(hotels, strategy, advice, expected):
+    situation = believe(hotels, "inform(quarter=hills)")
+    companion = Companion(hotels, STRATEGIES[strategy], None)
+    reply = companion.taught(proposed(situation), situation, Advice("t", advice))
+    assert (reply.action, reply.chosen_by, reply.critique, reply.probability) == expected
+    assert reply.teacher == "t"
+
+
+def test_a_masked_action_is_not_an_answer(hotels):
+    situation = believe(hotels, "inform(quarter=hills)")
+    with pytest.raises(BadInput, match="'bye' is not one of"):
+        Companion(hotels, STRATEGIES["ea"], None).taught(
+            proposed(situation), situation, Advice("t", "bye")
+        )
+
+
+@pytest.mark.parametrize(
+    ("strategy", "heard", "trusted", "asks"),
+    [
+        ("none", "hello()", True, False),
+        ("ea", "hello()", False, True),
+        ("ea", "bye()", False, False),
+        ("ca", "hello()", True, True),
+        ("ca", "hello()", False, False),
+    ],
+)
+def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, trusted, asks):
+    situation = believe(hotels, heard)
+    companion = Companion(hotels, STRATEGIES[strategy], RulePolicy(hotels))
+    assert companion.wants_advice(proposed(situation, trusted), situation) == asks
+
+
+@pytest.mark.parametrize(
+    ("fallback", "trusted", "by"),
+    [(True, False, "fallback"), (True, True, "student"), (False, False, "student")],
+)
+def test_the_rules_stand_in_for_an_untrusted_student(hotels, fallback, trusted, by):
+    situation = believe(hotels, "hello()")
+    companion = Companion(hotels, STRATEGIES["ea"], RulePolicy(hotels) if fallback else None)
+    assert companion.untaught(proposed(situation, trusted), situation).chosen_by == by
+
+
+def test_a_live_dialogue_ends_at_its_cap(hotels):
+    situation, companion = believe(hotels, "hello()"), Companion(hotels, STRATEGIES["ea"], None)
+    before, last = (companion.untaught(proposed(situation, turn=n), situation) for n in (199, 200))
+    assert (before.ended, last.ended, last.acts) == (False, True, acts("bye()"))
+
+
+def test_the_logged_probability_is_how_often_an_action_is_chosen(hotels):
+    student = Student(hotels, Student.untrained(hotels, 0).network, exploration=0.3)
+    belief = believe(hotels, "inform(quarter=hills)").belief
+    updates = [BeliefUpdated(spoke(f"d{n}").utterance, belief) for n in range(3_000)]
+    proposals = [turn.proposal for turn in Policy(student, seed=0).propose(updates)]
+    assert len({*proposals}) == 3
+    for proposal in {*proposals}:
+        assert proposals.count(proposal) / 3_000 == pytest.approx(proposal.probability, abs=0.02)
+
+
+def test_the_predicted_critique_rewards_what_the_teacher_would_do(hotels):
+    belief, memory = believe(hotels, "inform(quarter=hills)").belief, Memory(hotels, 3)
+    memory.add(spoke("match", belief=belief, action="request_board"))
+    memory.add(spoke("miss", belief=belief, action="offer"))
+    memory.add(spoke("taught", belief=belief, action="offer", teacher="t", critique=1.0))
+    batch, critique = memory.gather(np.arange(3)), PredictedCritique(len(hotels.actions), seed=0)
+    for number in range(OBSERVE + 1):
+        assert critique.extra_reward(batch).tolist() == [0, 0, 1]
+        action = hotels.actions.index["request_board" if number % 4 else "offer"]
+        critique.add_example(("d", number), memory.states[0], action)
+    assert critique.extra_reward(batch).tolist() == pytest.approx([0.75, -0.75, 1], abs=0.06)
+
+
+def test_trust_is_earned_by_agreeing_and_lost_by_failing():
+    trust = Trust(False, 1_000)
+
+    def hold(name, success, **turn):
+        trust.note_turn(spoke(name, **turn), had_choice=True)
+        trust.note_ending(DialogueEnded(name, 1, 1.0, success))
+
+    for number in range(300):
+        hold(f"a{number}", True, chosen_by="fallback", action="offer" if number % 5 else "repeat")
+    assert not trust.earned
+    for number in range(200):
+        hold(f"b{number}", number % 10 > 0, chosen_by="teacher")
+    assert trust.earned
+    for number in range(100):
+        hold(f"c{number}", number % 10 > 0)
+        hold(f"unreported{number}", None)
+    assert trust.earned
+    for number in range(30):
+        hold(f"d{number}", False)
+    assert not trust.earned
+
+
+def test_the_optimiser_matches_torchs_own():
+    ours, theirs, inputs = Network.random(4, 2, 0), Network.random(4, 2, 0), torch.ones(3, 4)
+    optimizer = Adam(ours.parameters, 0.01)
+    reference = torch.optim.Adam([p.requires_grad_() for p in theirs.parameters], lr=0.01)
+    for _ in range(10):
+        optimizer.minimize(ours(inputs).square().sum())
+        reference.zero_grad()
+        theirs(inputs).square().sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours.parameters, theirs.parameters, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_each_strategy_learns_and_keeps_to_its_budget(restaurants, strategy):
+    plan = Plan(strategy, budget=400, dialogues=600, test_every=0, test_dialogues=200, seed=11)
+    run = train(restaurants, RulePolicy(restaurants), plan)
+    untrained = [evaluate(restaurants, Student.untrained(restaurants, n), 50, 11) for n in range(8)]
+    assert sum(trained.taught_turns for trained in run.dialogues) == (strategy != "none") * 400
+    assert run.tests[600].success > max(0.6, *(means.success for means in untrained))
