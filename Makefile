@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 	--constraint constraints.txt --editable . --group dev
 PROTOS_OUT ?= services
 
-.PHONY: setup demo test lint protos pins
+.PHONY: setup demo test lint protos pins teacher
 
 setup: .venv/installed
 
@@ -33,6 +33,10 @@ protos:
 		--python_out=$(PROTOS_OUT) --mypy_out=quiet:$(PROTOS_OUT) \
 		--grpc_python_out=$(PROTOS_OUT) --mypy_grpc_out=quiet:$(PROTOS_OUT) \
 		protos/codriver/v1/*.proto
+
+teacher: setup
+	$(BIN)/codriver train --out runs/teacher --preset paper --strategy none --seed 100 --dialogues 3500
+	cp runs/teacher/policy.safetensors services/codriver/models/paper-teacher.safetensors
 
 pins:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
