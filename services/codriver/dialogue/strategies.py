@@ -13,13 +13,14 @@ class Strategy:
     teacher_gives: Literal["nothing", "critique", "example"]
     example_reward: float = 0.0
     predicts_critique: bool = False
+    exploration: float = 0.3  # The share of random actions at first. Examples make fewer needed.
 
 
 STRATEGIES = {
     "none": Strategy("nothing"),
     "ca": Strategy("critique"),
-    "ea": Strategy("example"),
-    "eapc": Strategy("example", example_reward=DELTA, predicts_critique=True),
+    "ea": Strategy("example", exploration=0.1),
+    "eapc": Strategy("example", example_reward=DELTA, predicts_critique=True, exploration=0.1),
 }
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from codriver.dialogue.task import SUCCESS_REWARD
 from codriver.learner.memory import Batch
 from codriver.models.network import Adam, Network
 
@@ -19,9 +20,8 @@ class Tuning:
     learning_rate: float = 0.001
     discount: float = 0.99
     target_interval: int = 50  # Updates between two copies to the target network.
-    first_exploration: float = 0.3
     last_exploration: float = 0.01
-    exploration_turns: int = 10_000  # Over which the first falls to the last.
+    exploration_turns: int = 10_000  # Over which it falls from the strategy's to the last.
     margin: float = 1.0  # By which a shown action should lead the others, when imitating.
     imitation: float = 20.0
 
@@ -42,7 +42,11 @@ class Dqn:
     def update(self, batches: Batch, extra_reward: Tensor) -> None:
         """One update for each leading row. At most `updates_before_copy`: they share a target."""
         future = self._target(batches.next_states).masked_fill_(~batches.next_legal, -torch.inf)
-        future_value = future.amax(dim=-1).masked_fill_(batches.final, 0.0)
+        # No future is worth more than a success. Without this bound, guesses about actions that
+        # the teacher never takes feed on each other, and reach the thousands before it leaves.
+        future_value = (
+            future.amax(dim=-1).clamp_(max=SUCCESS_REWARD).masked_fill_(batches.final, 0.0)
+        )
         targets = batches.rewards + extra_reward + self._tuning.discount * future_value
         actions, targets = batches.actions.unsqueeze(-1), targets.unsqueeze(-1)
         margins = self._margins(batches) if self._imitate else None

@@ -39,7 +39,7 @@ class Learner:
         self._imitate = imitate
         self._dqn = Dqn(start.network, self._tuning, imitate)
         self._critique = PredictedCritique(len(start.task.actions), seed)
-        self._predicts_critique = strategy.predicts_critique
+        self._strategy = strategy
         self._chance = np.random.default_rng(draws.derive(seed, "replay", start.version))
 
     def observe(self, event: SystemSpoke | DialogueEnded) -> None:
@@ -48,7 +48,7 @@ class Learner:
             if self.memory.end(event):
                 self.trust.note_ending(event)
             return
-        if self._predicts_critique and event.chosen_by == TEACHER:
+        if self._strategy.predicts_critique and event.chosen_by == TEACHER:
             state = np.array(featurize(Situation(self._task.domain, event.belief)), np.float32)
             key = event.utterance.dialogue, event.utterance.turn
             self._critique.add_example(key, state, self._task.actions.index[event.action])
@@ -83,7 +83,7 @@ class Learner:
         tuning = self._tuning
         # Behind the fallback, random actions would undo the trust that the student has earned.
         left = 0.0 if self._imitate else max(0.0, 1 - self._turns / tuning.exploration_turns)
-        first, last = tuning.first_exploration, tuning.last_exploration
+        first, last = self._strategy.exploration, tuning.last_exploration
         exploration = last + (first - last) * left
         network = self._dqn.network.copy()
         return Student(self._task, network, self.version, self.trust.earned, exploration)

@@ -37,7 +37,14 @@ class Thresholds:
 
 TUNED = {
     "default": Thresholds(),
-    "paper": Thresholds(answer_above=0.48, confirm_guess_above=0.3, unclear_below=0.9),
+    "paper": Thresholds(
+        answer_above=0.48,
+        confirm_unasked_below=0.52,
+        unmatched_doubt=0.36,
+        confirm_dontcare_below=0.72,
+        confirm_guess_above=0.3,
+        unclear_below=0.9,
+    ),
 }
 
 
