@@ -78,6 +78,7 @@ def serve(
 
 async def _serve_until_stopped(settings: Settings) -> None:
     import asyncio
+    import gc
     import signal
 
     from codriver.cli.system import serving
@@ -87,6 +88,7 @@ async def _serve_until_stopped(settings: Settings) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with serving(settings) as system:
+        gc.freeze()  # Or each full collection would stall turns while it walked all of torch.
         status = system.store.status()
         token = "as you gave it" if settings.api_token else DataFolder(settings.data).tokens_file
         typer.echo(

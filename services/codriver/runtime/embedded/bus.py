@@ -44,16 +44,18 @@ class EmbeddedBus:
             subscription.news.set()
 
     def head(self) -> int:
-        with self.database as sql:
-            return int(sql.execute("SELECT ifnull(max(position), 0) FROM log").fetchone()[0])
+        return int(self.database.run("SELECT ifnull(max(position), 0) FROM log")[0][0])
 
     def read(self, after: int, kinds: Sequence[str], limit: int) -> tuple[list[Event], int]:
         """Events of these kinds, and the position that has been read up to."""
         marks = ", ".join("?" * len(kinds))
-        query = f"SELECT position, event FROM log WHERE position > ? AND kind IN ({marks}) LIMIT ?"
-        with self.database as sql:
-            rows = sql.execute(query, (after, *kinds, limit)).fetchall()
-            reached = rows[-1][0] if len(rows) == limit else self.head()
+        head = self.head()
+        rows = self.database.run(
+            f"""SELECT position, event FROM log WHERE position > ? AND position <= ?
+                AND kind IN ({marks}) ORDER BY position LIMIT ?""",
+            *(after, head, *kinds, limit),
+        )
+        reached = rows[-1][0] if len(rows) == limit else head
         events = []
         for position, data in rows:
             try:
@@ -80,7 +82,9 @@ class EmbeddedSubscription:
         self._polled: int | None = None
 
     def poll(self, timeout: float, limit: int) -> list[Event]:
-        if self._polled is None and not self.news.wait(timeout):
+        if self._polled is None and not (
+            self.news.wait(timeout) if timeout else self.news.is_set()
+        ):
             return []
         self.news.clear()
         self._polled = self._committed()  # Until the commit, every poll looks at the log.
@@ -93,13 +97,11 @@ class EmbeddedSubscription:
         if self._polled is None:
             return
         if self._group is not None:
-            with self._bus.database as sql:
-                sql.execute("REPLACE INTO cursors VALUES (?, ?)", (self._group, self._polled))
+            self._bus.database.run("REPLACE INTO cursors VALUES (?, ?)", self._group, self._polled)
         self._position, self._polled = self._polled, None
 
     def _committed(self) -> int:
         if self._group is None:
             return self._position
-        with self._bus.database as sql:
-            row = sql.execute("SELECT position FROM cursors WHERE name = ?", (self._group,))
-            return int((row.fetchone() or [0])[0])
+        rows = self._bus.database.run("SELECT position FROM cursors WHERE name = ?", self._group)
+        return int(rows[0][0]) if rows else 0

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from pathlib import Path
 from types import TracebackType
+from typing import Any
 
 from codriver.errors import BadInput, Unavailable
 
@@ -76,16 +77,21 @@ class Database:
         if fresh:
             self._sql.executescript(SCHEMA)
 
+    def run(self, statement: str, *parameters: object) -> list[Any]:
+        """One statement, which is atomic by itself, and its rows."""
+        with self._lock:
+            try:
+                if self._depth and not self._sql.in_transaction:
+                    raise sqlite3.OperationalError("the transaction was rolled back")
+                return self._sql.execute(statement, parameters).fetchall()
+            except sqlite3.Error as error:
+                raise self._unavailable(error) from error
+
     def __enter__(self) -> sqlite3.Connection:
-        self._lock.acquire()
-        try:
-            if self._depth and not self._sql.in_transaction:
-                raise sqlite3.OperationalError("the transaction was rolled back")
-            self._sql.execute("SAVEPOINT step")
-        except sqlite3.Error as error:
-            self._lock.release()
-            raise self._unavailable(error) from error
-        self._depth += 1
+        with self._lock:
+            self.run("SAVEPOINT step")
+            self._lock.acquire()  # Held until __exit__.
+            self._depth += 1
         return self._sql
 
     def __exit__(

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from codriver.errors import Unavailable
-from codriver.runtime.bus import Consumer
+from codriver.runtime.bus import BATCH, Consumer
 from codriver.runtime.embedded.bus import EmbeddedBus
 
 log = logging.getLogger(__name__)
@@ -36,17 +36,17 @@ class Pump:
     def run(self) -> None:
         if self._stopped:
             return
-        self._due = False
         try:
             with self._bus.database:
-                handled = sum([hop.step() for hop in self._hops])
-            handled += self._delivery.step()
+                batches = [hop.step() for hop in self._hops]
+                self._due = False  # No other thread can publish while this holds the database.
+            batches.append(self._delivery.step())
         except Unavailable as error:
             if self.healthy:
                 log.error("%s", error)
-            self.healthy = False
+            self.healthy = self._due = False
             self._bus.rewind()
             return
         self.healthy = True
-        if handled:
+        if max(batches) == BATCH:
             self.wake()  # A backlog is taken a batch at a time, with requests in between.

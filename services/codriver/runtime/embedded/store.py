@@ -30,6 +30,7 @@ from codriver.runtime.store import (
 class SqliteStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._rows = database.run
 
     def open(self, started: DialogueStarted, most_open: int) -> None:
         with self._database as sql:
@@ -130,16 +131,16 @@ class SqliteStore:
             sql.executemany("DELETE FROM questions WHERE dialogue = ? AND turn = ?", keys)
 
     def set_budget(self, total: int) -> None:
-        with self._database as sql:
-            sql.execute("REPLACE INTO counters VALUES ('budget', ?)", (total,))
+        self._database.run("REPLACE INTO counters VALUES ('budget', ?)", total)
 
     def budget_total(self) -> int | None:
         rows = self._rows("SELECT value FROM counters WHERE name = 'budget'")
         return rows[0][0] if rows else None
 
     def budget_left(self) -> int:
-        with self._database as sql:
-            return max(0, _count(sql, "budget") - _count(sql, "spent"))
+        query = """SELECT ifnull(sum(CASE name WHEN 'budget' THEN value ELSE -value END), 0)
+                   FROM counters WHERE name IN ('budget', 'spent')"""
+        return max(0, int(self._rows(query)[0][0]))
 
     def remember(self, events: Sequence[Memorable], horizon: float) -> None:
         rows = [
@@ -202,10 +203,6 @@ class SqliteStore:
                 fallback_turns=_count(sql, FALLBACK),
                 success=sql.execute(recent, (RECENT_OUTCOMES,)).fetchone()[0],
             )
-
-    def _rows(self, query: str, *parameters: object) -> list[Any]:
-        with self._database as sql:
-            return sql.execute(query, parameters).fetchall()
 
 
 def _event(data: bytes) -> Any:
