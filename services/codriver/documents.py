@@ -25,7 +25,7 @@ def parse_json_as_text(path: Path, text: str) -> Any:
     try:
         return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
-        raise BadInput(f"{path}, line {error.lineno}: {error.msg}") from error
+        raise BadInput(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}") from error
     except RecursionError as error:
         raise BadInput(f"{path}: nested too deeply") from error
 
@@ -43,7 +43,10 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = mark.line + 1 if mark else 1
-            raise BadInput(f"{path}, line {line}: {error.problem or error.context}") from error
+            braces = mark is not None and "{" in (mark.get_snippet() or "")
+            advice = "; put quotes around text that starts with {" if braces else ""
+            problem = f"{error.problem or error.context}{advice}"
+            raise BadInput(f"{path}, line {line}: {problem}") from error
         except yaml.YAMLError as error:
             raise BadInput(f"{path}: {error}") from error
         except RecursionError as error:

@@ -75,8 +75,8 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("train --out o --strategy best", "--strategy: 'best' is not one of"),
-        ("train --out o --preset real", "--preset: 'real'"),
+        ("train --out o --strategy best", "'--strategy'.*'best' is not one of"),
+        ("train --out o --preset real", "'--preset'.*'real'"),
         ("train --out o --teacher paper", "--teacher: .*--preset paper"),
         ("train --out o --teacher junk.txt", "--teacher: junk.txt: not a codriver weights file"),
         ("train --out o --budget -1", "'--budget'"),
@@ -84,6 +84,8 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
         ("train --out junk.txt/o", "junk.txt/o: cannot be written"),
         ("train --out o --domain .", "domain.yaml, line 8: slots.bored"),
         ("train --out o --config junk.txt", "junk.txt, line 1: 'colour' is not one of"),
+        ("train --out o --config bad.yaml", "bad.yaml, line 2: budget: .*integer"),
+        ("train --out half", "half/report.html: is a folder"),
         ("evaluate missing.safetensors", "'missing.safetensors' is not a weights file"),
         ("evaluate rules --dialogues 0", "'--dialogues'"),
         ("domain check nowhere", "nowhere: not a domain folder"),
@@ -91,7 +93,7 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
         ("domain import --venues venues.csv --ontology junk.txt --out o", "junk.txt: Invalid JSON"),
         ("track . --out o.json", "no log.json below it"),
         ("track . --out o.json --input audio", "--input: 'audio'"),
-        ("serve --http 80x", "--http: '80x' is not HOST:PORT"),
+        ("serve --http 80x", "'--http'.*'80x' is not HOST:PORT"),
         ("serve --turn-deadline nan", "'--turn-deadline'"),
         ("serve --domain .", "domain.yaml, line 8"),
         ("status", "nothing is serving from codriver-data"),
@@ -101,6 +103,8 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
 def test_bad_input_gets_a_message_and_leaves_nothing(refused, tmp_path, command, message):
     write_hotels(tmp_path, HOTELS_YAML.replace("board:", "bored:"))
     (tmp_path / "junk.txt").write_text("colour: red\n")
+    (tmp_path / "bad.yaml").write_text("seed: 1\nbudget: lots\n")
+    (tmp_path / "half/report.html").mkdir(parents=True)
     assert re.search(message, refused(*command.split()))
 
 

@@ -223,7 +223,8 @@ async def test_a_person_teaches_a_turn_while_other_dialogues_go_on(start):
         assert question.choices[0].action == question.turn.proposal.action
         with pytest.raises(BadInput, match="not one of"):
             await answer(system, dialogue, "dance")
-        assert (await answer(system, dialogue, "request_area")).budget_left == 4
+        for _ in range(2):
+            assert (await answer(system, dialogue, "request_area")).budget_left == 4
         assert (await reply)["text"] in [choice.text for choice in question.choices]
         with pytest.raises(NotFound):
             await answer(system, dialogue, "offer")
@@ -247,7 +248,7 @@ async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
     async with start(teacher="human", budget=5) as system:
         reply = await question_for(system, dialogue := begin(system))
         system.gateway.end(dialogue, False)
-        assert (await reply)["ended"]
+        assert (await reply)["ended"] and system.store.questions() == []
         with pytest.raises(NotFound):
             await answer(system, dialogue, "offer")
         assert system.store.budget_left() == 5

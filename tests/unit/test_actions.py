@@ -67,6 +67,18 @@ def test_offer_n_uses_the_n_surest_constraints(hotels):
             "offer(hotel=Keep) inform(phone=not available)",
             "Keep is a good hotel. I do not have the phone of Keep.",
         ),
+        (
+            ["deny(quarter=harbour) inform(board=full)"],
+            "offer(hotel=Chain) inform(board=full)",
+            None,
+        ),
+        (["inform(quarter=harbour)", (GULL, "deny(quarter=harbour)")], "offer(hotel=Keep)", None),
+        (["deny(quarter=harbour)", "inform(quarter=harbour)"], GULL, None),
+        (
+            ["deny(quarter=old town) inform(board=half)"],
+            "canthelp(board=half) canthelp.exception(quarter=old town)",
+            "Sorry, I know of no other hotel with the board half.",
+        ),
         (["inform(hotel=keep)", ("offer(hotel=Keep)", HARBOUR)], GULL, None),
     ],
 )
@@ -80,6 +92,11 @@ def test_select_is_one_act_for_each_value(hotels):
     situation = believe(hotels, {"inform(board=half)": 0.6, "inform(board=full)": 0.4})
     expected = acts("select(board=half) select(board=full)")
     assert hotels.actions.perform("select_board", situation) == expected
+
+
+def test_a_detail_that_the_domain_has_lost_is_not_said_again(hotels):
+    situation = believe(hotels, (f"{GULL} inform(fax=1)", "repeat()"))
+    assert hotels.actions.perform("again", situation) == acts(GULL)
 
 
 def test_senseless_actions_are_masked(hotels):

@@ -69,6 +69,23 @@ def test_without_an_ontology_roles_are_guessed_and_it_says_so(tmp_path):
     assert "guesses" in notes[0] and "left out: id" in notes[1]
 
 
+def test_numbers_and_answers_are_one_value_however_they_are_spelt(tmp_path):
+    spelt = zip("abcdef", [3.0, "3", 4, 3, 4.0, 4], ["Yes", "no", True, "N", 1, 0], strict=True)
+    records = [{"name": n, "stars": s, "pets": p, "photo": {"w": 1}} for n, s, p in spelt]
+    (path := tmp_path / "v.json").write_text(json.dumps(records))
+    domain, notes = import_domain(path, None, tmp_path / "out")
+    assert domain.venues.matching((("stars", domain.value("stars", "3")),)) == ("a", "b", "d")
+    assert domain.venues.matching((("pets", domain.value("pets", "yes")),)) == ("a", "c", "e")
+    assert "photo should be text" in notes[-1]
+
+
+def test_an_unclear_name_column_is_asked_for(tmp_path):
+    (path := tmp_path / "v.csv").write_text("First name,Last name,Ward\nA,X,1\nA,Y,1\nB,Z,2\nC,W,2")
+    with pytest.raises(BadInput, match="--name"):
+        import_domain(path, None, tmp_path / "out")
+    assert len(import_domain(path, None, tmp_path / "out", name="Last name")[0].venues) == 4
+
+
 def test_a_list_in_json_is_several_values(tmp_path):
     (path := tmp_path / "v.json").write_text('{"venues": [{"Name": "One", "meal": ["a", "b"]}]}')
     domain, _ = import_domain(path, None, tmp_path / "out")

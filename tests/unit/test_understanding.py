@@ -20,6 +20,15 @@ from tests.support import HOTELS_CSV, acts, write_hotels
             "I don’t want thai, how about sushi",
             "deny(food=thai) inform(food=japanese) reqalts()",
         ),
+        ("", "nothing too expensive", "deny(pricerange=expensive)"),
+        ("", "I don't like chinese food or indian", "deny(food=chinese) deny(food=indian)"),
+        ("", "neither thai nor greek", "deny(food=thai) deny(food=greek)"),
+        ("", "I don't like that one", "reqalts()"),
+        (
+            "",
+            "I don't care about area or price",
+            "inform(area=dontcare) inform(pricerange=dontcare)",
+        ),
         ("", "anything but chinese", "deny(food=chinese)"),
         ("", "cheap, in any part of town", "inform(pricerange=cheap) inform(area=dontcare)"),
         ("", "I don't care about the price", "inform(pricerange=dontcare)"),
@@ -47,6 +56,10 @@ def test_plain_english(restaurants, said, text, meant):
         ("request(parking)", "yes please", "inform(parking=1)"),
         ("request(parking)", "no", "inform(parking=0)"),
         ("", "by the docks with parking", "inform(quarter=harbour) inform(parking=1)"),
+        ("request(parking)", "no, I don't want parking", "negate() inform(parking=0)"),
+        ("", "I don't need parking", "inform(parking=dontcare)"),
+        ("", "a gull view in the hills", "inform(quarter=hills)"),
+        ("", "the c# one", "inform(board=C#)"),
         ("", "no parking", "inform(parking=0)"),
         ("", "does it have parking?", "request(parking)"),
         ("", "can I ask for 1 room", ""),
@@ -60,7 +73,7 @@ def test_plain_english(restaurants, said, text, meant):
     ],
 )
 def test_yes_or_no_slots_and_awkward_names(tmp_path, said, text, meant):
-    more = "Ask,hills,full,1,1\nSt. John's,hills,full,1,1\n"
+    more = "Ask,hills,C++,1,1\nSt. John's,hills,C#,1,1\n"
     domain = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + more))
     assert {*Understanding(domain).read(text, acts(said))} == {*acts(meant)}
 

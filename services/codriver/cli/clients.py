@@ -11,10 +11,7 @@ from codriver.cli.display import progress
 from codriver.runtime.settings import Settings
 
 Grpc = Annotated[
-    str | None,
-    options.setting(
-        "grpc", "The system's gRPC address.  [default: that of --data]", metavar="HOST:PORT"
-    ),
+    str | None, options.address("grpc", "The system's gRPC address.  [default: that of --data]")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 

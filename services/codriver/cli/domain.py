@@ -19,12 +19,15 @@ def import_(
         Path | None, typer.Option(metavar="FILE", help="Slots and values, as DSTC2 or PyDial JSON.")
     ] = None,
     table: Annotated[str | None, typer.Option(help="The table, if SQLite has several.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that names the venues.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a domain in --out.")] = False,
 ) -> None:
     """Make a domain folder from a database of venues."""
     from codriver.importer.folder import import_domain
 
-    domain, notes = import_domain(venues, ontology, out, table=table, force=force)
+    domain, notes = import_domain(venues, ontology, out, table=table, name=name, force=force)
     typer.echo("\n".join([f"Wrote {out}: {_summary(domain)}", *notes]))
 
 

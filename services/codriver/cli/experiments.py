@@ -43,6 +43,8 @@ def train(
     from codriver.models.catalog import teacher_named
 
     files.check_writable(out, folder=True)
+    for name in ("policy.safetensors", "dialogues.csv", "tests.csv", "report.html"):
+        files.check_writable(out / name, folder=False)
     task = make_task(load_domain(domain), preset)
     taught = strategy_named(strategy).teacher_gives != "nothing"
     teacher_name = teacher or ("paper" if preset == "paper" else "rules")
@@ -124,6 +126,8 @@ def track(
     files.check_writable(out, folder=False)
     loaded = load_domain(domain)
     logs = dstc2.find_logs(calls, flist)
+    if out.name in ("log.json", "label.json") and out.resolve().is_relative_to(calls.resolve()):
+        raise BadInput(f"--out: {out} would take the place of a call's own file")
     listen = tracking.from_slu if source == "slu" else tracking.from_asr(loaded)
     dataset = flist.stem if flist else calls.absolute().name
     tracked = tracking.track(loaded, map(dstc2.read_call, logs), listen, dataset)

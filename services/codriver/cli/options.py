@@ -1,12 +1,15 @@
 """Options that several commands share. A flag beats a CODRIVER_* variable, which beats the file."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from codriver.runtime.settings import Settings
+from codriver.dialogue.strategies import strategy_named
+from codriver.errors import BadInput
+from codriver.runtime.settings import Address, Settings
 
 LARGEST = 2**31 - 1
 
@@ -37,6 +40,28 @@ def token(name: str, help: str) -> Any:
     return setting(name, help, metavar="TOKEN", callback=check)
 
 
+def checked_by(check: Callable[[str], object]) -> Callable[[str | None], str | None]:
+    def callback(value: str | None) -> str | None:
+        try:
+            if value is not None:
+                check(value)
+        except BadInput as error:
+            raise typer.BadParameter(str(error)) from error
+        return value
+
+    return callback
+
+
+def address(name: str, help: str) -> Any:
+    return setting(name, help, metavar="HOST:PORT", callback=checked_by(Address.parse))
+
+
+def _check_preset(name: str) -> None:
+    from codriver.dialogue.task import preset_named
+
+    preset_named(name)
+
+
 def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     if path is not None:
         from codriver.documents import YamlFile
@@ -52,6 +77,12 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
                 raise source.error((key,), f"'{key}' is not one of {', '.join(known)}")
             if not (isinstance(value, str) and value):
                 raise source.error((key,), f"{key} needs one value")
+            try:
+                for option in context.command.params:
+                    if option.name == name:
+                        option.process_value(context, value)
+            except typer.BadParameter as error:
+                raise source.error((key,), f"{key}: {error.message}") from error
             context.default_map[name] = value
     return path
 
@@ -67,8 +98,21 @@ DomainFolder = Annotated[
     setting("domain", "A domain folder.  [default: the built-in restaurants]", metavar="DIR"),
 ]
 Data = Annotated[Path, setting("data", "Where the system keeps its state.", metavar="DIR")]
-Preset = Annotated[str, setting("preset", "The action set: default or paper.", metavar="NAME")]
-Strategy = Annotated[str, setting("strategy", "none, ca, ea or eapc.", metavar="NAME")]
+Preset = Annotated[
+    str,
+    setting(
+        "preset",
+        "The action set: default or paper.",
+        metavar="NAME",
+        callback=checked_by(_check_preset),
+    ),
+]
+Strategy = Annotated[
+    str,
+    setting(
+        "strategy", "none, ca, ea or eapc.", metavar="NAME", callback=checked_by(strategy_named)
+    ),
+]
 Seed = Annotated[int, setting("seed", "Fixes every random draw.", min=0, max=LARGEST, metavar="N")]
 ApiToken = Annotated[
     str | None, token("api_token", "The front ends' token.  [default: from tokens.json in --data]")

@@ -39,8 +39,8 @@ class Remote:
 
 
 def locate(data: Path, address: str | None) -> str | None:
-    if address:
-        return str(Address.parse(address, "--grpc"))
+    if address and (given := Address.parse(address)).port:  # With port 0, only the server knows.
+        return str(given)
     listening = DataFolder(data).listening()
     return listening.grpc if listening else None
 

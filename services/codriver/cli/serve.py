@@ -16,8 +16,8 @@ from codriver.runtime.settings import DEFAULT_BUDGET, Settings
 def serve(
     domain: options.DomainFolder = None,
     data: options.Data = Settings.data,
-    http: Annotated[str, setting("http", "The HTTP address.", metavar="HOST:PORT")] = Settings.http,
-    grpc: Annotated[str, setting("grpc", "The gRPC address.", metavar="HOST:PORT")] = Settings.grpc,
+    http: Annotated[str, options.address("http", "The HTTP address.")] = Settings.http,
+    grpc: Annotated[str, options.address("grpc", "The gRPC address.")] = Settings.grpc,
     teacher: Annotated[
         str, setting("teacher", "rules, paper, human or a weights file.", metavar="NAME")
     ] = Settings.teacher,
@@ -121,8 +121,8 @@ def export(
     files.check_writable(out, folder=False)
     if not (path := DataFolder(data).database).is_file():
         raise BadInput(f"--data: {data} holds no log; `codriver serve` makes one")
-    if out.exists() and out.resolve().parent == data.resolve() and out.suffix != ".jsonl":
-        raise BadInput(f"--out: {out} belongs to the data folder")
+    if out.resolve().parent == data.resolve() and out.suffix != ".jsonl":
+        raise BadInput(f"--out: in the data folder, {out.name} must end in .jsonl")
     written = 0
     with (
         closing(Database(path, read_only=True)) as database,

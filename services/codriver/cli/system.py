@@ -119,8 +119,8 @@ class System:
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[System]:
     """Every setting is checked, and both ports are bound, before the data folder is touched."""
-    http_address = Address.parse(settings.http, "--http")
-    grpc_address = Address.parse(settings.grpc, "--grpc")
+    http_address = Address.parse(settings.http)
+    grpc_address = Address.parse(settings.grpc)
     task = make_task(load_domain(settings.domain), settings.preset)
     strategy_named(settings.strategy)
     model = None

@@ -56,7 +56,7 @@ def full_actions(domain: Domain) -> ActionSet:
         Action("bye", lambda s: GOODBYE, lambda s: False),
         Action("repeat", _say("repeat"), lambda s: s.clarity < 0.9),
         Action("reqmore", _say("reqmore"), lambda s: s.fits and not s.wanted and not s.wants_other),
-        Action("again", lambda s: s.belief.said, lambda s: s.belief.heard.get("repeat", 0.0) > 0.5),
+        Action("again", _again, lambda s: s.belief.heard.get("repeat", 0.0) > 0.5),
         Action("offer", lambda s: _offer(s, s.known, s.wants_other)),
         Action(
             "offer_other",
@@ -84,6 +84,12 @@ def full_actions(domain: Domain) -> ActionSet:
 
 def _say(kind: str) -> Callable[[Situation], Acts]:
     return lambda situation: (Act(kind),)
+
+
+def _again(situation: Situation) -> Acts:
+    """The domain may have lost a detail since the last turn."""
+    slots = situation.domain.slots
+    return tuple(act for act in situation.belief.said if not act.slot or act.slot in slots)
 
 
 def _request(slot: str, situation: Situation) -> Acts:
@@ -116,14 +122,16 @@ def _offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
     )
     constraints = situation.constraints_on(slots)
     venue = belief.offered
-    current_fits = venues.fits(venue, constraints)
+    unwanted = situation.unwanted(constraints)
+    current_fits = venues.fits(venue, constraints, unwanted)
     if move_on or not current_fits:
-        matches = venues.matching(constraints)
+        matches = venues.matching(constraints, unwanted)
         fresh = next((match for match in matches if match not in belief.shown), None)
         if not matches or (current_fits and not fresh):
             return (
                 *(Act("canthelp", slot, value) for slot, value in constraints),
                 *(Act("canthelp.exception", name_slot, shown) for shown in matches),
+                *(Act("canthelp.exception", slot, value) for slot, value in unwanted),
             )
         venue = fresh or matches[0]
     facts = [Act("inform", slot, value) for slot, value in constraints]

@@ -17,6 +17,7 @@ class Belief(NamedTuple):
     goals: Mapping[str, Chances] = NOTHING
     method: Chances = MappingProxyType({"none": 1.0})
     requested: Chances = NOTHING  # Slots asked for and not yet answered.
+    ruled_out: Acts = ()  # The `deny` acts that still stand.
     wants_other: float = 0.0  # That an alternative was asked for and not yet given.
 
     # The caller's last turn.

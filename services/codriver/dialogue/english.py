@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from codriver.dialogue.spec import Strict
+from codriver.dialogue.spec import Strict, fold
 from codriver.documents import YamlFile
 
 
@@ -33,8 +33,8 @@ class English(Strict):
 
     def yes_and_no(self, values: list[str]) -> tuple[str, str] | None:
         """The two values of a yes-or-no slot, in that order; None for any other slot."""
-        yes = [value for value in values if value.casefold() in self.yes_values]
-        no = [value for value in values if value.casefold() in self.no_values]
+        yes = [value for value in values if fold(value) in self.yes_values]
+        no = [value for value in values if fold(value) in self.no_values]
         return (yes[0], no[0]) if len(values) == 2 and yes and no else None
 
 

@@ -18,13 +18,17 @@ cues:
   restart: [start over, start again, restart, reset, from the beginning]
   reqmore: [tell me more, more details, more information, more info]
   reqalts: [anything else, something else, somewhere else, anywhere else, what else, another,
-            other, others, alternative, alternatives, different, next one, next]
+            other, others, alternative, alternatives, different, next one, next, not that one,
+            dont like that, dont like it, dont want that]
   suggest: [how about, what about]
   dontcare: [any, anything, anywhere, whatever, whichever, either, dont care, do not care,
              dont mind, do not mind, doesnt matter, does not matter, dont matter, no preference,
-             not important, not bothered, not fussed]
+             not important, not bothered, not fussed, dont need, do not need, no need,
+             never mind]
   not: [not, dont want, do not want, dont like, do not like, anything but, except, without,
-        other than, rather than, instead of, hate, isnt]
+        other than, rather than, instead of, hate, isnt, nothing, neither, nor, never, dont,
+        avoid]
+  or: [or]
   ask: [what, whats, which, how, tell me, give me, can i have, can i get, could i have,
         could i get, may i have, know]
   check: [is it, is that, is this, does it, do they, are they, is the]

@@ -62,6 +62,7 @@ class SystemSpoke(NamedTuple):
     chosen_by: str
     probability: float
     teacher: str = ""  # Who was paid one turn of the budget for this one, if anybody.
+    advice: str = ""  # The action that this teacher named.
     critique: float = 0.0
     ended: bool = False
 

@@ -43,8 +43,9 @@ class Situation:
         #: The slots that are constraints, surest first. `dontcare` is one, and filters nothing.
         self.known = self.surest([slot for slot, top in self.slots.items() if top.known])
         self.constraints = self.constraints_on(self.known)
-        self.matches = domain.venues.matching(self.constraints)
-        self.fits = domain.venues.fits(belief.offered, self.constraints)
+        unwanted = self.unwanted(self.constraints)
+        self.matches = domain.venues.matching(self.constraints, unwanted)
+        self.fits = domain.venues.fits(belief.offered, self.constraints, unwanted)
         #: The slots that an offer made now would answer.
         self.wanted = [
             slot
@@ -69,6 +70,17 @@ class Situation:
             (slot, top.value)
             for slot, top in self.slots.items()
             if slot in slots and top.value != DONTCARE
+        )
+
+    def unwanted(self, constraints: Constraints) -> Constraints:
+        """What the caller has ruled out. A constraint on the slot, or a name, is the later word."""
+        fixed = dict(constraints)
+        if self.domain.name_slot in fixed:
+            return ()
+        return tuple(
+            (slot, value)
+            for _, slot, value in self.belief.ruled_out
+            if slot in self.slots and slot not in fixed
         )
 
     @property

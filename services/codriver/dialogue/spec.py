@@ -14,8 +14,9 @@ FORMAT = 1
 
 
 def fold(text: str) -> str:
-    """The form in which values are compared: case, spacing and a full stop do not count."""
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold().removesuffix(".")
+    """The form in which values are compared. Case, spacing, a full stop and .0 do not count."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).split()).casefold().removesuffix(".")
+    return plain[:-2] if plain.endswith(".0") and plain[:-2].isdigit() else plain
 
 
 def slot_name(header: str) -> str:

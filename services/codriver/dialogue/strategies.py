@@ -26,5 +26,5 @@ STRATEGIES = {
 
 def strategy_named(name: str) -> Strategy:
     if name not in STRATEGIES:
-        raise BadInput(f"--strategy: '{name}' is not one of {', '.join(STRATEGIES)}")
+        raise BadInput(f"'{name}' is not one of {', '.join(STRATEGIES)}")
     return STRATEGIES[name]

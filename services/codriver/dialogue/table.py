@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Table:
     path: Path
     columns: dict[str, list[str]]  # Keyed by slot name.
     places: list[str]  # Where each row is in the file, such as "line 7".
+    unreadable: dict[str, str] = field(default_factory=dict)  # Columns left out, and why.
 
     def error(self, row: int, problem: str) -> BadInput:
         return BadInput(f"{self.path}, {self.places[row]}: {problem}")
@@ -39,6 +40,8 @@ def as_text(value: object) -> str:
         raise ValueError("should be text or a number")
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     text = "" if value is None else tidy(str(value))
     if re.search("[\ud800-\udfff]", text):
         raise ValueError("holds half of a surrogate pair")

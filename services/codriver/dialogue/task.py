@@ -22,10 +22,14 @@ class Task:
     actions: ActionSet
 
 
+def preset_named(name: str) -> Callable[[Domain], ActionSet]:
+    if name not in PRESETS:
+        raise BadInput(f"'{name}' is not one of {', '.join(PRESETS)}")
+    return PRESETS[name]
+
+
 def make_task(domain: Domain, preset: str = "default") -> Task:
-    if preset not in PRESETS:
-        raise BadInput(f"--preset: '{preset}' is not one of {', '.join(PRESETS)}")
-    return Task(domain, preset, PRESETS[preset](domain))
+    return Task(domain, preset, preset_named(preset)(domain))
 
 
 def dialogue_reward(success: bool, turns: int) -> float:

@@ -25,16 +25,15 @@ class Venues:
     def __len__(self) -> int:
         return len(self._by_name)
 
-    def _matching(self, constraints: Constraints) -> tuple[str, ...]:
-        """Names of the venues with a row that meets every constraint, in the file's order."""
-        if not constraints:
-            return tuple(self._by_name)
+    def _matching(self, constraints: Constraints, unwanted: Constraints = ()) -> tuple[str, ...]:
+        """Venues with a row that meets every constraint and holds nothing unwanted, in order."""
         found = sorted((self._index[s].get(value, set()) for s, value in constraints), key=len)
-        positions = sorted(found[0].intersection(*found[1:]))
-        return tuple(dict.fromkeys(self.rows[at][self._name_slot] for at in positions))
+        positions = found[0].intersection(*found[1:]) if found else set(range(len(self.rows)))
+        positions.difference_update(*(self._index[s].get(value, ()) for s, value in unwanted))
+        return tuple(dict.fromkeys(self.rows[at][self._name_slot] for at in sorted(positions)))
 
-    def fits(self, name: str, constraints: Constraints) -> bool:
-        return bool(self._rows_of(name, constraints))
+    def fits(self, name: str, constraints: Constraints, unwanted: Constraints = ()) -> bool:
+        return any(row.items().isdisjoint(unwanted) for row in self._rows_of(name, constraints))
 
     def values(self, name: str, slot: str, constraints: Constraints = ()) -> tuple[str, ...]:
         """What the venue holds in a slot. Constraints tell two branches of one name apart."""

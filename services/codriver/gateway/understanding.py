@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, slot_in_question
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.english import english
+from codriver.dialogue.spec import fold
 
 Words = tuple[str, ...]
 PLAIN_CUES = (
@@ -35,14 +36,16 @@ class Mention:
     end: int
     meaning: Meaning
     used: bool = False
+    negated: bool = False
 
     def distance(self, other: "Mention") -> int:
         return max(other.start - self.end, self.start - other.end)
 
 
 def words_of(text: str) -> Words:
-    letters = unicodedata.normalize("NFKD", text.casefold().replace("&", " and "))
-    return tuple(re.findall(r"[^\W_]+", re.sub("['’\u0300-\u036f]", "", letters)))
+    """Accents and apostrophes go. Symbols that tell values apart, as in C# and $$, stay."""
+    letters = unicodedata.normalize("NFKD", fold(text).replace("&", " and "))
+    return tuple(re.findall(r"[^\W_]+[+#]*|[$£€*★]+", re.sub("['’\u0300-\u036f]", "", letters)))
 
 
 class Understanding:
@@ -59,9 +62,10 @@ class Understanding:
                 for value in domain.values[slot]:
                     for form in self._forms(slot, value):
                         phrases[form].values.append((slot, value))
-        for name, spec in domain.slots.items():
-            for form in dict.fromkeys(map(words_of, (name, domain.label(name), *spec.words))):
-                phrases[form].slots.append(name)
+        called = [(name, word) for name in domain.slots for word in (name, domain.label(name))]
+        called += [(name, word) for name, spec in domain.slots.items() for word in spec.words]
+        for name, word in called:
+            phrases[words_of(word)].slots.append(name)
         for cue, texts in english().cues.items():
             for text in texts:
                 phrases[words_of(text)].cues.append(cue)
@@ -91,7 +95,8 @@ class Understanding:
         if asked in self._yes_no and any(act.type == "request" for act in said):
             yes, no = self._yes_no[asked]
             answers = {"affirm": Act("inform", asked, yes), "negate": Act("inform", asked, no)}
-            acts = [answers.get(act.type, act) for act in acts]
+            if not any(act.slot in (asked, THIS) for act in acts):
+                acts = [answers.get(act.type, act) for act in acts]
         if Act("reqmore") in said and {*acts} - {Act("thankyou")} == {Act("negate")}:
             acts.append(Act("bye"))  # "Anything else?" "No, thanks."
         telling = tuple(dict.fromkeys(act for act in acts if act.type != "ack"))
@@ -127,18 +132,23 @@ class Understanding:
             while end > start and words[start:end] not in self._phrases:
                 end -= 1
             if end > start:
-                meaning = self._phrases[words[start:end]]
-                if meaning.values and self._is_everyday_word(words, start, end):
-                    values = [v for v in meaning.values if v[0] != self._domain.name_slot]
-                    meaning = Meaning(values, meaning.slots, meaning.cues)
-                mentions.append(Mention(start, end, meaning))
+                mentions.append(Mention(start, end, self._phrases[words[start:end]]))
             start = max(end, start + 1)
+        for mention in mentions:
+            if self._is_just_a_word(mention, words, mentions):
+                values = [v for v in mention.meaning.values if v[0] != self._domain.name_slot]
+                mention.meaning = replace(mention.meaning, values=values)
         return mentions
 
-    def _is_everyday_word(self, words: Words, start: int, end: int) -> bool:
-        if end - start > 1 or len(words) == 1 or words[start] not in english().common:
+    def _is_just_a_word(self, mention: Mention, words: Words, mentions: list[Mention]) -> bool:
+        """A one-word name that nobody introduced, as in "can I ask" or "a 3 star hotel"."""
+        start = mention.start
+        if mention.end - start > 1 or len(words) == 1:
             return False
-        return start == 0 or words[start - 1] not in english().cues["called"]
+        if start > 0 and words[start - 1] in english().cues["called"]:
+            return False
+        others = (other for other in mentions if other is not mention)
+        return words[start] in english().common or any(other.meaning.values for other in others)
 
     def _values(self, mentions: list[Mention], asked: str, length: int) -> list[Act]:
         acts = []
@@ -155,17 +165,25 @@ class Understanding:
             mention.used = True
             for other in beside:
                 other.used |= slot in other.meaning.slots
-            denied = self._negated(mentions, mention)
-            acts.append(Act("deny" if denied else "confirm" if checking else "inform", slot, value))
+            kind = "confirm" if checking else "inform"
+            acts.append(Act("deny" if self._negated(mentions, mention) else kind, slot, value))
         return acts
 
     def _negated(self, mentions: list[Mention], target: Mention) -> bool:
-        before = mentions[: mentions.index(target)]
-        before = [m for m in before if not {"called", "dontcare"} & {*m.meaning.cues}]
-        if before and "not" in before[-1].meaning.cues and before[-1].distance(target) <= REACH + 1:
-            before[-1].used = True
-            return True
-        return False
+        """After "not", or joined by "or" to something that is negated."""
+        before = [
+            mention
+            for mention in mentions
+            if mention.start < target.start
+            and not {"called", "dontcare"} & {*mention.meaning.cues}
+            and not (mention.used and not mention.meaning.values and mention.meaning.slots)
+        ]
+        if before and before[-1].distance(target) <= REACH + 1:
+            cues = before[-1].meaning.cues
+            joined = "or" in cues and len(before) > 1 and before[-2].negated
+            target.negated = "not" in cues or joined
+            before[-1].used |= target.negated
+        return target.negated
 
     def _indifference(self, mentions: list[Mention], asked: str) -> list[Act]:
         acts = []
@@ -173,14 +191,21 @@ class Understanding:
             if "dontcare" not in cue.meaning.cues:
                 continue
             about = [
-                (mention.distance(cue), mention.start, mention, slot)
+                mention
                 for mention in mentions
-                for slot in mention.meaning.slots
-                if not mention.used and slot in self._domain.search_slots
+                if not mention.used and {*mention.meaning.slots} & {*self._domain.search_slots}
             ]
-            if about and (nearest := min(about, key=lambda entry: entry[:2]))[0] <= REACH + 1:
-                nearest[2].used = True
-                acts.append(Act("inform", nearest[3], DONTCARE))
+            near = [mention for mention in about if mention.distance(cue) <= REACH + 2]
+            if near:
+                chain = [min(near, key=cue.distance)]
+                for mention in about:  # "Any area or price."
+                    if mention.start > chain[-1].start and mention.distance(chain[-1]) <= REACH:
+                        chain.append(mention)
+                for mention in chain:
+                    mention.used = True
+                    slots = [s for s in mention.meaning.slots if s in self._domain.search_slots]
+                    slot = min(slots, key=lambda slot: slot not in self._domain.askable)
+                    acts.append(Act("inform", slot, DONTCARE))
             elif asked and not acts and not self._is_about_a_value(mentions, cue, asked):
                 acts.append(Act("inform", THIS, DONTCARE))
         return acts
@@ -201,6 +226,7 @@ class Understanding:
         for mention in mentions:
             if mention.used or not mention.meaning.slots:
                 continue
+            # Of the slots that share a word, the one with that very name.
             slot = mention.meaning.slots[0]
             if slot in self._yes_no and not cues & {"ask", "check"}:
                 refusal = [m for m in mentions if {"not", "negate"} & {*m.meaning.cues}]

@@ -11,18 +11,24 @@ from codriver.dialogue.spec import DomainSpec
 from codriver.dialogue.table import write_csv
 from codriver.documents import read_json
 from codriver.errors import BadInput
-from codriver.importer.propose import propose
+from codriver.importer.propose import propose, with_one_yes_and_no
 from codriver.importer.sources import Ontology, read_venues
 
 
 def import_domain(
-    venues: Path, ontology: Path | None, out: Path, *, table: str | None = None, force: bool = False
+    venues: Path,
+    ontology: Path | None,
+    out: Path,
+    *,
+    table: str | None = None,
+    name: str | None = None,
+    force: bool = False,
 ) -> tuple[Domain, list[str]]:
     """Returns the domain and the importer's notes. Nothing is written unless all of it is sound."""
     files.check_writable(out, folder=True)
     terms = read_json(ontology, Ontology) if ontology else None
-    source = read_venues(venues, terms.slots if terms else (), table)
-    spec, notes = propose(source, terms)
+    source = with_one_yes_and_no(read_venues(venues, terms.slots if terms else (), table))
+    spec, notes = propose(source, terms, name)
     try:
         domain = Domain(spec, replace(source, columns={s: source.columns[s] for s in spec.slots}))
     except SpecError as error:

@@ -1,12 +1,13 @@
 """Proposes a domain's slots, synonyms and wording from a table and an optional ontology."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from codriver.dialogue.acts import DONTCARE, THIS
 from codriver.dialogue.domain import hint, is_missing
 from codriver.dialogue.english import Column, english
-from codriver.dialogue.spec import DomainSpec, SlotSpec, Wording, fold
+from codriver.dialogue.spec import DomainSpec, SlotSpec, Wording, fold, slot_name
 from codriver.dialogue.table import Table
 from codriver.errors import BadInput
 from codriver.importer.sources import Ontology
@@ -14,20 +15,32 @@ from codriver.importer.sources import Ontology
 LONGEST_SEARCH_VALUE = 40  # Characters. Anything longer is prose, which nobody searches by.
 
 
-def propose(table: Table, ontology: Ontology | None) -> tuple[DomainSpec, list[str]]:
+def propose(
+    table: Table, ontology: Ontology | None, name: str | None
+) -> tuple[DomainSpec, list[str]]:
     """The spec, and notes on whatever was guessed or left out."""
     if THIS in table.columns:
         raise BadInput(f"{table.path}: a column cannot be called '{THIS}'; rename it")
-    name = _name_column(table)
+    name = slot_name(name) if name else _name_column(table)
+    if name not in table.columns:
+        raise BadInput(f"--name: {table.path} has no column '{name}'{hint(name, table.columns)}")
     notes = [] if ontology else ["There is no ontology, so the slots' roles are guesses."]
     ontology = ontology or _guess_ontology(table, name)
     for slot in ontology.slots:
+        if slot in table.unreadable:
+            raise BadInput(table.unreadable[slot])
         if slot not in table.columns:
             problem = f"has no column for the ontology's slot '{slot}'{hint(slot, table.columns)}"
             raise BadInput(f"{table.path}: {problem}")
     kept = [column for column in table.columns if column == name or column in ontology.slots]
     if left_out := [column for column in table.columns if column not in kept]:
         notes.append(f"Columns left out: {', '.join(left_out)}.")
+    notes += [f"Left out a column: {problem}." for problem in table.unreadable.values()]
+    if (venues := len({fold(cell) for cell in table.columns[name]})) < len(table.places):
+        notes.append(
+            f"Rows with the same {name} are one venue, so {len(table.places):,} rows make "
+            f"{venues:,}. If another column names the venues, give it as --name."
+        )
 
     slots = {}
     for column in kept:
@@ -47,23 +60,34 @@ def propose(table: Table, ontology: Ontology | None) -> tuple[DomainSpec, list[s
             fields = {"role": "detail", **_wording(column, [])}
         slots[column] = SlotSpec(**fields)
     item = (ontology.type or "").strip() or "place"
-    return DomainSpec(item=item, slots=_without_shared_words(slots), wording=Wording()), notes
+    return DomainSpec(item=item, slots=slots, wording=Wording()), notes
 
 
 def _name_column(table: Table) -> str:
     words = english()
     candidates = [column for column in table.columns if column not in words.id_columns]
-    for heading in words.name_columns:
-        for matches in (heading.__eq__, lambda c, heading=heading: heading in c.split("_")):
-            if found := [column for column in candidates if matches(column)]:
-                return found[0]
-    for column in candidates:
-        cells = table.columns[column]
-        wordy = all(any(letter.isalpha() for letter in cell) for cell in cells)
-        if wordy and len(set(cells)) > len(cells) / 2:
-            return column
-    heading = words.name_columns[0]
-    raise BadInput(f"{table.path}: cannot tell which column names the venues; head it '{heading}'")
+    if exact := [heading for heading in words.name_columns if heading in candidates]:
+        return exact[0]
+    named = [column for column in candidates if {*column.split("_")} & {*words.name_columns}]
+    wordy = [c for c in candidates if all(any(map(str.isalpha, v)) for v in table.columns[c])]
+    variety = {column: len({*table.columns[column]}) / len(table.places) for column in candidates}
+    if len(named) == 1 and variety[named[0]] > 0.5:
+        return named[0]
+    if not named and (varied := [column for column in wordy if variety[column] > 0.5]):
+        return varied[0]
+    raise BadInput(f"{table.path}: cannot tell which column names the venues; give it as --name")
+
+
+def with_one_yes_and_no(table: Table) -> Table:
+    """A column of Yes, TRUE and no has two values, not three."""
+    words, columns = english(), dict(table.columns)
+    for name, cells in columns.items():
+        answers = {cell: fold(cell) for cell in dict.fromkeys(cells) if not is_missing(cell)}
+        if {*answers.values()} <= {*words.yes_values, *words.no_values}:
+            first: dict[bool, str] = {}
+            same = {c: first.setdefault(a in words.yes_values, c) for c, a in answers.items()}
+            columns[name] = [same.get(cell, cell) for cell in cells]
+    return replace(table, columns=columns)
 
 
 def _guess_ontology(table: Table, name: str) -> Ontology:
@@ -118,17 +142,6 @@ def _wording(column: str, values: list[str]) -> dict[str, Any]:
         fields |= {"question": None, "answer": None}
     fields = {key: value for key, value in fields.items() if value is not None}
     return {**fields, "values": values, "synonyms": synonyms}
-
-
-def _without_shared_words(slots: dict[str, SlotSpec]) -> dict[str, SlotSpec]:
-    """'price' can mean the price range, unless another slot is called just that."""
-    labels = {slot.label: name for name, slot in slots.items()}
-    return {
-        name: slot.model_copy(
-            update={"words": [word for word in slot.words if labels.get(word, name) == name]}
-        )
-        for name, slot in slots.items()
-    }
 
 
 def _commonest_first(cells: list[str]) -> list[str]:

@@ -3,12 +3,14 @@
 import sqlite3
 from collections.abc import Collection
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 from codriver import files, limits
+from codriver.dialogue.english import english
 from codriver.dialogue.spec import slot_name
 from codriver.dialogue.table import Table, as_text, build_table, read_csv
 from codriver.documents import parse_json_as_text
@@ -44,6 +46,8 @@ def read_venues(path: Path, expected: Collection[str], table: str | None = None)
     suffix = path.suffix.lower()
     if suffix in SQLITE_SUFFIXES:
         return _read_sqlite(path, table)
+    if table is not None:
+        raise BadInput(f"--table: {path} is not a SQLite database")
     if suffix == ".json":
         return _read_json(path)
     if suffix in (".csv", ".tsv", ".txt"):
@@ -79,7 +83,7 @@ def _read_sqlite(path: Path, table: str | None) -> Table:
     limits.enforce(f"{path}: size in bytes", path.stat().st_size, limits.TABLE_BYTES)
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
-            listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
+            listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
             names = [name for (name,) in database.execute(listing) if name[:7] != "sqlite_"]
             chosen = names[0] if table is None and len(names) == 1 else table
             if chosen is None or chosen not in names:
@@ -93,11 +97,19 @@ def _read_sqlite(path: Path, table: str | None) -> Table:
 
 
 def _table(path: Path, header: list[str], rows: list[tuple[str, list[object]]]) -> Table:
+    """A column of pictures or nested objects is set aside; it matters only if it is a slot."""
+    unreadable: dict[str, str] = {}
+
     def cell(place: str, column: str, value: object) -> str:
         try:
             return as_text(value)
         except ValueError as error:
-            raise BadInput(f"{path}, {place}: {column} {error}") from error
+            unreadable.setdefault(slot_name(column), f"{path}, {place}: {column} {error}")
+            return ""
 
     texts = [(at, [cell(at, *pair) for pair in zip(header, row, strict=True)]) for at, row in rows]
-    return build_table(path, header, [(at, cells) for at, cells in texts if any(cells)])
+    for name in unreadable.keys() & english().name_columns:
+        raise BadInput(unreadable[name])
+    header = ["" if slot_name(column) in unreadable else column for column in header]
+    table = build_table(path, header, [(at, cells) for at, cells in texts if any(cells)])
+    return replace(table, unreadable=unreadable)

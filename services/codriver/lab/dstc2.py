@@ -1,6 +1,7 @@
 """Reads calls in the format of the second Dialog State Tracking Challenge."""
 
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from typing import Annotated
 
@@ -101,7 +102,9 @@ def find_logs(folder: Path, flist: Path | None = None) -> list[Path]:
     """Every log.json below the folder, sorted, or those that a .flist names, in its order."""
     if not folder.is_dir():
         raise BadInput(f"{folder}: not a folder")
-    logs = sorted(folder.rglob("log.json"))
+    # Unlike Path.rglob, this follows links to folders. A call reached twice is taken once.
+    reached = sorted(glob("**/log.json", root_dir=folder, recursive=True), key=len, reverse=True)  # noqa: PTH207
+    logs = sorted({(folder / log).resolve(): folder / log for log in reached}.values())
     if not logs:
         raise BadInput(f"{folder}: there is no log.json below it")
     if flist is None:

@@ -15,11 +15,11 @@ class Address(NamedTuple):
     port: int
 
     @classmethod
-    def parse(cls, text: str, flag: str) -> "Address":
+    def parse(cls, text: str) -> "Address":
         """HOST:PORT. With no host it is loopback; port 0 takes a free one."""
         host, _, port = text.rpartition(":")
         if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65_535):
-            raise BadInput(f"{flag}: '{text}' is not HOST:PORT")
+            raise BadInput(f"'{text}' is not HOST:PORT")
         return cls(host.strip("[]") or "127.0.0.1", int(port))
 
     def __str__(self) -> str:

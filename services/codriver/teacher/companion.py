@@ -48,7 +48,7 @@ class Companion:
         else:
             reply = self.reply(turn, situation, turn.proposal.action, STUDENT)
             critique = DELTA if advice.action == turn.proposal.action else -DELTA
-        return reply._replace(teacher=advice.teacher, critique=critique)
+        return reply._replace(teacher=advice.teacher, advice=advice.action, critique=critique)
 
     def untaught(self, turn: ActionProposed, situation: Situation) -> SystemSpoke:
         if self._fallback and self._shields(turn):

@@ -56,7 +56,7 @@ class TeacherService:
         for turn in turns:
             situation = self._situation(turn)
             asking = budget > 0 and self._companion.wants_advice(turn, situation)
-            if asking and self._model is None and now < self._present_until:
+            if asking and self._model is None and self._somebody_for(turn, now):
                 _, _, began, deadline, *_ = turn.utterance
                 last_call = began + LAST_CALL * (deadline - began)
                 questions.append(Question(turn, min(now + self._wait, last_call)))
@@ -67,6 +67,12 @@ class TeacherService:
         if questions:
             self._store.ask(questions)
         return self._announcements(self._store.settle(settlements, self._clock()))
+
+    def _somebody_for(self, turn: ActionProposed, now: float) -> bool:
+        """A caller's retry after a restart finds its question still waiting."""
+        if now < self._present_until:
+            return True
+        return now < self._reconnected_by and bool(self._store.question(*turn.utterance[:2]))
 
     def _taught_by_model(self, turn: ActionProposed, situation: Situation) -> SystemSpoke | None:
         if self._model is None:
@@ -129,12 +135,15 @@ class TeacherService:
         return response
 
     async def Answer(self, request: pb.AnswerRequest) -> pb.AnswerResponse:
+        """Sending the same answer again is safe, and is not paid for again."""
         question = self._store.question(request.dialogue_id, request.turn)
         if question is not None and question.deadline > self._clock():
             turn, situation = question.turn, self._situation(question.turn)
             taught = self._companion.taught(turn, situation, Advice(HUMAN, request.action))
-            if self._close([Settlement(taught, self._companion.untaught(turn, situation))]) == [
-                taught
-            ]:
-                return pb.AnswerResponse(budget_left=self._store.budget_left())
-        raise NotFound("that turn no longer waits for an answer; nothing was charged")
+            self._close([Settlement(taught, self._companion.untaught(turn, situation))])
+        reply = self._store.reply(request.dialogue_id, request.turn)
+        if reply is None or reply.teacher != HUMAN or reply.advice != request.action:
+            raise NotFound(
+                "that turn no longer waits for an answer; nothing was charged for this one"
+            )
+        return pb.AnswerResponse(budget_left=self._store.budget_left())

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
-from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, QUESTION_TYPES, Acts, Hypothesis
+from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, QUESTION_TYPES, Act, Acts, Hypothesis
 from codriver.dialogue.belief import Belief, Chances
 from codriver.dialogue.domain import Domain
 
@@ -42,6 +42,7 @@ class Evidence:
     def __init__(self, name_slot: str, said: Acts, hypotheses: Sequence[Hypothesis]) -> None:
         self.given: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self.denied: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self.refused: dict[Act, float] = defaultdict(float)  # Outright, not by a bare no.
         self.requested: dict[str, float] = defaultdict(float)
         self.checked: dict[str, float] = defaultdict(float)
         self.method: dict[str, float] = defaultdict(float)
@@ -63,6 +64,7 @@ class Evidence:
                 self.checked[slot] += score / sum(act[:2] == (kind, slot) for act in acts)
             elif kind == "deny":
                 self.denied[slot][value] += score
+                self.refused[Act(kind, slot, value)] += score
                 if slot == self._name_slot:
                     types["reqalts"] = None
         for _, slot, value in self._to_confirm:
@@ -128,6 +130,7 @@ class Tracker:
             goals={slot: values for slot, values in goals.items() if values},
             method=_summing_to_one(_shift(old.method, method, {})),
             requested=requested,
+            ruled_out=_ruled_out(old.ruled_out, evidence),
             wants_other=wants_other,
             heard=dict(evidence.heard),
             mentioned=mentioned,
@@ -175,6 +178,15 @@ def _after_speaking(belief: Belief, said: Acts) -> Belief:
         offered=offered,
         shown=shown,
         asked=asked,
+    )
+
+
+def _ruled_out(before: Acts, evidence: Evidence) -> Acts:
+    refused = [act for act, score in evidence.refused.items() if score > 0.5]
+    return tuple(
+        act
+        for act in dict.fromkeys((*before, *refused))
+        if evidence.given[act.slot].get(act.value, 0.0) <= 0.5
     )
 
 

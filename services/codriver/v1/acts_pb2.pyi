@@ -162,6 +162,7 @@ class Belief(_message.Message):
     SHOWN_FIELD_NUMBER: _builtins.int
     ASKED_FIELD_NUMBER: _builtins.int
     STALLS_FIELD_NUMBER: _builtins.int
+    RULED_OUT_FIELD_NUMBER: _builtins.int
     turn: _builtins.int
     wants_other: _builtins.float
     """That an alternative was asked for and not yet given."""
@@ -199,6 +200,10 @@ class Belief(_message.Message):
     def asked(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Questions so far, by slot."""
 
+    @_builtins.property
+    def ruled_out(self) -> _containers.RepeatedCompositeFieldContainer[Global___Act]:
+        """The caller's `deny` acts that still stand."""
+
     def __init__(
         self,
         *,
@@ -217,10 +222,11 @@ class Belief(_message.Message):
         shown: _abc.Iterable[_builtins.str] | None = ...,
         asked: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         stalls: _builtins.int = ...,
+        ruled_out: _abc.Iterable[Global___Act] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["checked", b"checked", "heard", b"heard", "mentioned", b"mentioned", "method", b"method", "requested", b"requested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked", b"asked", "checked", b"checked", "goals", b"goals", "heard", b"heard", "mentioned", b"mentioned", "method", b"method", "offered", b"offered", "repeats", b"repeats", "requested", b"requested", "said", b"said", "shown", b"shown", "stalls", b"stalls", "turn", b"turn", "wants_other", b"wants_other"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked", b"asked", "checked", b"checked", "goals", b"goals", "heard", b"heard", "mentioned", b"mentioned", "method", b"method", "offered", b"offered", "repeats", b"repeats", "requested", b"requested", "ruled_out", b"ruled_out", "said", b"said", "shown", b"shown", "stalls", b"stalls", "turn", b"turn", "wants_other", b"wants_other"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -277,6 +277,7 @@ class SystemSpoke(_message.Message):
     CHOSEN_BY_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     TEACHER_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
     CRITIQUE_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
     action: _builtins.str
@@ -286,6 +287,8 @@ class SystemSpoke(_message.Message):
     probability: _builtins.float
     teacher: _builtins.str
     """Who was paid one turn of the budget for this one, if anybody."""
+    advice: _builtins.str
+    """The action that this teacher named."""
     critique: _builtins.float
     ended: _builtins.bool
     @_builtins.property
@@ -308,12 +311,13 @@ class SystemSpoke(_message.Message):
         chosen_by: _builtins.str = ...,
         probability: _builtins.float = ...,
         teacher: _builtins.str = ...,
+        advice: _builtins.str = ...,
         critique: _builtins.float = ...,
         ended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["belief", b"belief", "proposal", b"proposal", "utterance", b"utterance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "acts", b"acts", "belief", b"belief", "chosen_by", b"chosen_by", "critique", b"critique", "ended", b"ended", "probability", b"probability", "proposal", b"proposal", "teacher", b"teacher", "text", b"text", "utterance", b"utterance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "acts", b"acts", "advice", b"advice", "belief", b"belief", "chosen_by", b"chosen_by", "critique", b"critique", "ended", b"ended", "probability", b"probability", "proposal", b"proposal", "teacher", b"teacher", "text", b"text", "utterance", b"utterance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -102,6 +102,8 @@ class SqliteStore:
                 return known
             if known is None:
                 _add(sql, "open", -1)
+                unanswered = "DELETE FROM questions WHERE dialogue = ? AND turn > ?"
+                sql.execute(unanswered, (dialogue, record.turns))
             revision = 0 if known is None else known.revision + 1
             update = "UPDATE dialogues SET ended = ?, success = ?, revision = ? WHERE id = ?"
             sql.execute(update, (now, success, revision, dialogue))
