@@ -35,7 +35,7 @@ protos:
 		protos/codriver/v1/*.proto
 
 teacher: setup
-	$(BIN)/codriver train --out runs/teacher --preset paper --strategy none --seed 100 --dialogues 5750
+	$(BIN)/codriver train --out runs/teacher --preset paper --strategy none --seed 100 --dialogues 4750
 	cp runs/teacher/policy.safetensors services/codriver/models/paper-teacher.safetensors
 
 pins:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import HOTELS_YAML, write_hotels
 
-SHORT = ("--dialogues", 60, "--test-every", 30, "--test-dialogues", 40, "--budget", 150)
+SHORT = ("--dialogues", 60, "--test-every", 30, "--test-dialogues", 40, "--budget", 50)
 
 
 def rows(path):
@@ -27,7 +27,7 @@ def test_train_writes_its_files_and_one_seed_repeats_under_any_hash_seed(codrive
     assert list(dialogues[0]) == ["dialogue", "success", "turns", "reward", "taught_turns"]
     assert [int(row["dialogue"]) for row in dialogues] == list(range(1, 61))
     assert all(int(r["reward"]) == 30 * int(r["success"]) - int(r["turns"]) for r in dialogues)
-    assert sum(int(row["taught_turns"]) for row in dialogues) == 150
+    assert sum(int(row["taught_turns"]) for row in dialogues) == 50
     assert [row["dialogue"] for row in tests] == ["30", "60"]
 
     weights = "a/policy.safetensors"
@@ -76,6 +76,8 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
     ("command", "message"),
     [
         ("train --out o --strategy best", "'--strategy'.*'best' is not one of"),
+        ("train --out o --ask often", "'--ask'.*'often' is not one of"),
+        ("reproduce companion-teaching --out junk.txt", "junk.txt: is a file"),
         ("train --out o --preset real", "'--preset'.*'real'"),
         ("train --out o --teacher paper", "--teacher: .*--preset paper"),
         ("train --out o --teacher junk.txt", "--teacher: junk.txt: not a codriver weights file"),

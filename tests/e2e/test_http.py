@@ -6,7 +6,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def server(serve):
-    return serve("--budget", 1000)
+    return serve("--budget", 1000, "--ask", "early")
 
 
 def inform(slot, value):

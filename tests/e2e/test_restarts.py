@@ -17,7 +17,7 @@ BUDGET = 300
 def test_after_six_kills_each_answered_turn_is_logged_remembered_and_paid_once(
     serve, codriver, tmp_path
 ):
-    server = serve("--budget", BUDGET, "--publish-interval", 0.05)
+    server = serve("--budget", BUDGET, "--strategy", "eapc", "--publish-interval", 0.05)
     answered, stopping = {}, threading.Event()
 
     def persist(path, **body):

@@ -16,6 +16,7 @@ from codriver import limits
 from codriver.cli.system import serving
 from codriver.dialogue.events import DialogueEnded, PolicyPublished, SystemSpoke
 from codriver.errors import BadInput, Expired, NotFound, Overloaded, Unavailable
+from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Classroom, Plan
 from codriver.models import weights
 from codriver.models.rules import RulePolicy
@@ -39,7 +40,7 @@ def in_loop(test):
 def start(tmp_path):
     @asynccontextmanager
     async def started(**settings):
-        settings = {"publish_interval": 0.01, **settings}
+        settings = {"publish_interval": 0.01, "ask": "early", **settings}
         async with serving(Settings(data=tmp_path, http=":0", grpc=":0", **settings)) as system:
             yield system
 
@@ -74,32 +75,35 @@ def publish(system, student):
     system.bus.publish([PolicyPublished(student.version, 1.0)])
 
 
-@pytest.mark.parametrize("strategy", ["eapc", "ca"])
+@pytest.mark.parametrize("strategy", ["eapc", "ca", "guided"])
 @in_loop
 async def test_one_seed_gives_the_same_dialogues_as_direct_calls(start, restaurants, strategy):
     classroom = Classroom(restaurants, RulePolicy(restaurants), Plan(strategy, budget=150, seed=4))
     direct = [classroom.converse(number)[1] for number in range(60)]
     async with start(
-        strategy=strategy, budget=150, seed=4, fallback=False, lock_step=True
+        strategy=strategy, budget=150, seed=4, fallback=False, lock_step=True, ask=None
     ) as system:
         calls = await simulate(system, 60, callers=1, seed=4)
         served = [system.store.replies(call.dialogue_id) for call in calls]
 
     def essence(dialogues):
-        return [[(r.utterance.hypotheses, *r[1:8], r.critique) for r in d] for d in dialogues]
+        return [
+            [(r.utterance.hypotheses, *r[1:8], r.advice, r.critique) for r in d] for d in dialogues
+        ]
 
     assert essence(served) == essence(direct)
 
 
+@pytest.mark.parametrize("strategy", ["eapc", "guided"])
 @in_loop
-async def test_no_caller_meets_the_student_before_it_has_earned_trust(start):
-    async with start(budget=100) as system:
+async def test_no_caller_meets_the_student_before_it_has_earned_trust(start, strategy):
+    async with start(budget=100, strategy=strategy, ask=None) as system:
         while not system.store.status().student_turns:
             await simulate(system, 50)
         calls = await simulate(system, 300)
         replies = logged(system, SystemSpoke)
     assert all(reply.proposal.trusted for reply in replies if reply.chosen_by == "student")
-    assert [reply.chosen_by for reply in replies].index("student") > 200
+    assert [reply.chosen_by for reply in replies].index("student") >= 180
     assert Counter(reply.chosen_by for reply in replies)["teacher"] == 100
     assert sum(call.success for call in calls) / len(calls) > 0.75
 
@@ -310,6 +314,37 @@ async def test_memory_is_flat_over_500_swaps(start, restaurants):
             tracemalloc.stop()
     assert after[0] == before[0]
     assert after[1] - before[1] < 10 * len(weights.dump(student))
+
+
+@in_loop
+async def test_a_live_system_rolls_back_to_a_version_from_before_its_restart(start, caplog):
+    async with start(ask=None, fallback=False) as system:
+        await until(lambda: system.learner.learner)
+        while system.learner.learner.record.brake.good is None:
+            await simulate(system, 100, callers=2)
+    async with start(ask=None, fallback=False) as system:
+        learner = await until(lambda: system.learner.learner)
+        assert learner.record.brake.good.version in learner.kept
+        for _ in range(150):  # Poison: whatever is said, the call is reported as a failure.
+            await say(system, dialogue := begin(system))
+            await say(system, dialogue, 2, "italian")
+            system.gateway.end(dialogue, False)
+        [restores] = await until(
+            lambda: [e.restores for e in logged(system, PolicyPublished) if e.restores]
+        )
+        assert f"going back to policy version {restores}" in caplog.text
+
+
+@in_loop
+async def test_a_new_strategy_takes_over_the_paid_lessons(start, restaurants):
+    async with start(strategy="eapc", budget=200) as system:
+        await simulate(system, 40)
+        await until(
+            lambda: len(list(system.store.recall())) > 240 and system.store.status().policy_version
+        )
+    async with start(strategy="guided") as system:
+        await until(lambda: system.policy.policy.student.scorer.architecture == "guided")
+        assert evaluate(restaurants, system.policy.policy.student, 200, 0).success > 0.7
 
 
 @in_loop

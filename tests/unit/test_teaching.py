@@ -1,15 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from codriver.dialogue.events import ActionProposed, BeliefUpdated, DialogueEnded, Proposal
+from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
 from codriver.dialogue.strategies import STRATEGIES
 from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Plan, train
 from codriver.learner.critique import OBSERVE, PredictedCritique
 from codriver.learner.memory import Memory
-from codriver.learner.trust import Trust
 from codriver.models.network import Adam, Network
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
@@ -81,7 +82,7 @@ def test_a_live_dialogue_ends_at_its_cap(hotels):
 
 
 def test_the_logged_probability_is_how_often_an_action_is_chosen(hotels):
-    student = Student(hotels, Student.untrained(hotels, 0).network, exploration=0.3)
+    student = replace(Student.untrained(hotels, 0), exploration=0.3)
     belief = believe(hotels, "inform(quarter=hills)").belief
     updates = [BeliefUpdated(spoke(f"d{n}").utterance, belief) for n in range(3_000)]
     proposals = [turn.proposal for turn in Policy(student, seed=0).propose(updates)]
@@ -103,28 +104,6 @@ def test_the_predicted_critique_rewards_what_the_teacher_would_do(hotels):
     assert critique.extra_reward(batch).tolist() == pytest.approx([0.75, -0.75, 1], abs=0.06)
 
 
-def test_trust_is_earned_by_agreeing_and_lost_by_failing():
-    trust = Trust(False, 1_000)
-
-    def hold(name, success, **turn):
-        trust.note_turn(spoke(name, **turn), had_choice=True)
-        trust.note_ending(DialogueEnded(name, 1, 1.0, success))
-
-    for number in range(300):
-        hold(f"a{number}", True, chosen_by="fallback", action="offer" if number % 5 else "repeat")
-    assert not trust.earned
-    for number in range(200):
-        hold(f"b{number}", number % 10 > 0, chosen_by="teacher")
-    assert trust.earned
-    for number in range(100):
-        hold(f"c{number}", number % 10 > 0)
-        hold(f"unreported{number}", None)
-    assert trust.earned
-    for number in range(30):
-        hold(f"d{number}", False)
-    assert not trust.earned
-
-
 def test_the_optimiser_matches_torchs_own():
     ours, theirs, inputs = Network.random(4, 2, 0), Network.random(4, 2, 0), torch.ones(3, 4)
     optimizer = Adam(ours.parameters, 0.01)
@@ -139,8 +118,8 @@ def test_the_optimiser_matches_torchs_own():
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_each_strategy_learns_and_keeps_to_its_budget(restaurants, strategy):
-    plan = Plan(strategy, budget=400, dialogues=600, test_every=0, test_dialogues=200, seed=11)
+    plan = Plan(strategy, budget=300, dialogues=600, test_every=0, test_dialogues=200, seed=11)
     run = train(restaurants, RulePolicy(restaurants), plan)
     untrained = [evaluate(restaurants, Student.untrained(restaurants, n), 50, 11) for n in range(8)]
-    assert sum(trained.taught_turns for trained in run.dialogues) == (strategy != "none") * 400
+    assert sum(trained.taught_turns for trained in run.dialogues) == (strategy != "none") * 300
     assert run.tests[600].success > max(0.6, *(means.success for means in untrained))

@@ -11,21 +11,22 @@ from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
 from codriver.errors import BadInput
 from codriver.models import weights
-from codriver.models.network import Network
-from codriver.models.student import Student
+from codriver.models.student import ARCHITECTURES, Student
 from tests.support import HOTELS_CSV, HOTELS_YAML, write_hotels
 
 
-@pytest.fixture
-def student(hotels):
-    return replace(Student.untrained(hotels, 5), version=3, trusted=True, exploration=0.1)
+@pytest.fixture(params=ARCHITECTURES)
+def student(hotels, request):
+    return replace(
+        Student.untrained(hotels, 5, request.param), version=3, trusted=True, exploration=0.1
+    )
 
 
 def test_weights_come_back_whole_when_venues_and_values_have_changed(student, tmp_path):
     changed = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + "New,airport,none,1,9"))
     loaded = weights.load(weights.dump(student), make_task(changed), "file")
     assert (loaded.version, loaded.trusted, loaded.exploration) == (3, True, 0.1)
-    torch.testing.assert_close(loaded.network.parameters, student.network.parameters)
+    torch.testing.assert_close(loaded.scorer.tensors, student.scorer.tensors)
 
 
 def test_weights_are_tied_to_slots_actions_and_features(
@@ -46,13 +47,15 @@ def test_weights_are_tied_to_slots_actions_and_features(
 
 
 def test_unsound_weights_are_refused(student):
-    poisoned = student.network.copy()
-    poisoned.parameters[0][0, 0] = torch.nan
+    def changed(change):
+        scorer = student.scorer.with_tensors([change(tensor) for tensor in student.scorer.tensors])
+        return weights.dump(replace(student, scorer=scorer))
+
     for data, message in [
         (pickle.dumps({"q": 1}), "not a codriver weights file"),
         (weights.dump(student)[:-1], "cut short"),
-        (weights.dump(replace(student, network=poisoned)), "not finite"),
-        (weights.dump(replace(student, network=Network.random(3, 3, 0))), "do not fit"),
+        (changed(lambda tensor: tensor * torch.nan), "not finite"),
+        (changed(lambda tensor: tensor[..., 1:].clone()), "do not fit"),
     ]:
         with pytest.raises(BadInput, match=message):
             weights.load(data, student.task, "file")
@@ -67,4 +70,4 @@ def test_a_damaged_byte_never_changes_the_network(student, data):
     except BadInput as error:
         assert str(error).startswith("file: ")
     else:
-        assert all(map(torch.equal, loaded.network.parameters, student.network.parameters))
+        assert all(map(torch.equal, loaded.scorer.tensors, student.scorer.tensors))

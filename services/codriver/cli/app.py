@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from codriver.cli import clients, demo, domain, experiments, serve
+from codriver.cli import clients, demo, domain, experiments, reproduce, serve
 from codriver.errors import CodriverError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(domain.app, name="domain")
+app.add_typer(reproduce.app, name="reproduce")
 for command in (serve.serve, clients.chat, clients.simulate, clients.status, serve.export):
     app.command()(command)
 for experiment in (experiments.train, experiments.evaluate, experiments.track):

@@ -18,6 +18,7 @@ def train(
     domain: options.DomainFolder = None,
     preset: options.Preset = Settings.preset,
     strategy: options.Strategy = Settings.strategy,
+    ask: options.Ask = None,
     teacher: Annotated[
         str | None,
         options.setting(
@@ -53,13 +54,15 @@ def train(
     from codriver.lab import training
     from codriver.lab.results import save_run
 
-    plan = training.Plan(strategy, budget, dialogues, test_every, test_dialogues, seed)
+    plan = training.Plan(strategy, budget, dialogues, test_every, test_dialogues, seed, ask=ask)
     with progress("Training", dialogues) as show:
 
         def on_dialogue(run: training.Run) -> None:
             if (done := len(run.dialogues)) % 10 == 0 or done == dialogues:
                 recent = [trained.outcome.success for trained in run.dialogues[-100:]]
                 show(done, f"success {sum(recent) / len(recent):.0%}")
+            if version := run.roll_backs.get(done):
+                typer.echo(f"After {done:,} dialogues success fell; back to version {version:,}")
             if test := run.tests.get(done):
                 typer.echo(f"After {done:,} dialogues the student alone has {test}")
 

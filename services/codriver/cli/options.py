@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from codriver.dialogue.strategies import strategy_named
+from codriver.dialogue.strategies import ASKS, STRATEGIES, strategy_named
 from codriver.errors import BadInput
 from codriver.runtime.settings import Address, Settings
 
@@ -110,7 +110,19 @@ Preset = Annotated[
 Strategy = Annotated[
     str,
     setting(
-        "strategy", "none, ca, ea or eapc.", metavar="NAME", callback=checked_by(strategy_named)
+        "strategy",
+        f"One of {', '.join(STRATEGIES)}.",
+        metavar="NAME",
+        callback=checked_by(strategy_named),
+    ),
+]
+Ask = Annotated[
+    str | None,
+    setting(
+        "ask",
+        f"When to ask: {', '.join(ASKS)}.  [default: unsure for guided, else early]",
+        metavar="WHEN",
+        callback=checked_by(lambda name: strategy_named("none", name)),
     ),
 ]
 Seed = Annotated[int, setting("seed", "Fixes every random draw.", min=0, max=LARGEST, metavar="N")]

@@ -32,6 +32,7 @@ def serve(
         ),
     ] = None,
     strategy: options.Strategy = Settings.strategy,
+    ask: options.Ask = None,
     preset: options.Preset = Settings.preset,
     seed: options.Seed = Settings.seed,
     fallback: Annotated[

@@ -19,6 +19,7 @@ from codriver.gateway.service import GatewayService
 from codriver.learner.service import Course, LearnerService
 from codriver.models.catalog import teacher_named
 from codriver.models.rules import RulePolicy
+from codriver.models.student import Student
 from codriver.policy.service import PolicyService
 from codriver.runtime.data_folder import DataFolder, Listening, Purpose
 from codriver.runtime.embedded.bus import EmbeddedBus
@@ -47,7 +48,7 @@ class System:
         self, settings: Settings, task: Task, model: ModelTeacher | None, database: Database
     ) -> None:
         self.task, self._settings = task, settings
-        domain, strategy = task.domain, strategy_named(settings.strategy)
+        domain, strategy = task.domain, strategy_named(settings.strategy, settings.ask)
         self.bus = bus = EmbeddedBus(database)
         self.store = store = SqliteStore(database)
         manners = Manners(
@@ -56,8 +57,10 @@ class System:
         self.switchboard = Switchboard(domain, bus, store, manners)
         self.gateway = Gateway(domain, self.switchboard, store)
         self.tracker = TrackerService(domain, bus)
-        self.policy = PolicyService(task, bus, store, settings.seed)
-        companion = Companion(task, strategy, RulePolicy(task) if settings.fallback else None)
+        untrained = Student.untrained(task, settings.seed, strategy.architecture)
+        self.policy = PolicyService(untrained, bus, store, settings.seed)
+        fallback = RulePolicy(task) if settings.fallback else None
+        companion = Companion(task, strategy, fallback, settings.seed)
         self.teacher = TeacherService(task, bus, store, companion, model, settings.teacher_wait)
         course = Course(
             strategy,
@@ -122,7 +125,7 @@ async def serving(settings: Settings) -> AsyncIterator[System]:
     http_address = Address.parse(settings.http)
     grpc_address = Address.parse(settings.grpc)
     task = make_task(load_domain(settings.domain), settings.preset)
-    strategy_named(settings.strategy)
+    strategy_named(settings.strategy, settings.ask)
     model = None
     if settings.teacher != HUMAN:
         model = ModelTeacher(Path(settings.teacher).name, teacher_named(settings.teacher, task))

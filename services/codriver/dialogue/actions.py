@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 from codriver.dialogue.acts import GOODBYE, NOT_AVAILABLE, Act, Acts
@@ -12,16 +13,22 @@ WORTH_A_GUESS = 0.05  # Below this, a value is not worth putting to the caller.
 
 
 class Action(NamedTuple):
-    name: str
+    kind: str
     perform: Callable[[Situation], Acts]
     sensible: Callable[[Situation], bool] = lambda situation: True
+    slot: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_{self.slot}" if self.slot else self.kind
 
 
 class ActionSet:
-    def __init__(self, actions: list[Action]) -> None:
-        self._actions = actions
+    def __init__(self, actions: list[Action], *, masked: bool) -> None:
+        self.actions = actions
         self.names = tuple(action.name for action in actions)
         self.index = {name: position for position, name in enumerate(self.names)}
+        self.masked = masked
         # A goodbye is not a decision: where the set has one, it is the only answer to a goodbye.
         self._farewell = [name == "bye" for name in self.names]
 
@@ -29,32 +36,48 @@ class ActionSet:
         return len(self.names)
 
     def legal(self, situation: Situation) -> list[bool]:
+        return self.sensible(situation) if self.masked else [True] * len(self)
+
+    def sensible(self, situation: Situation) -> list[bool]:
         if situation.leaving and "bye" in self.index:
             return self._farewell
-        return [action.sensible(situation) for action in self._actions]
+        return [action.sensible(situation) for action in self.actions]
+
+    def sensible_form(self, name: str, situation: Situation) -> str | None:
+        """This action if it is sensible, or else a sensible one that would say the same."""
+        sensible = list(compress(self.names, self.sensible(situation)))
+        if name in sensible:
+            return name
+        acts = self.perform(name, situation)
+        return next(
+            (other for other in sensible[::-1] if self.perform(other, situation) == acts), None
+        )
 
     def perform(self, name: str, situation: Situation) -> Acts:
-        return self._actions[self.index[name]].perform(situation)
+        return self.actions[self.index[name]].perform(situation)
 
 
 def paper_actions(domain: Domain) -> ActionSet:
     """Chen et al.'s set, with no masks: 16 actions where there are three slots to ask about."""
     slots = (*domain.askable, domain.name_slot)
-    return ActionSet(
-        [
-            Action("repeat", _say("repeat")),
-            *(Action(f"request_{slot}", partial(_request, slot)) for slot in domain.askable),
-            *(Action(f"confirm_{slot}", partial(_confirm, slot)) for slot in slots),
-            *(Action(f"select_{slot}", partial(_select, slot)) for slot in slots),
-            *(Action(f"offer_{n + 1}", partial(_offer_surest, n + 1)) for n in range(len(slots))),
-        ]
-    )
+    actions = [
+        _repeat(),
+        *_questions("request", domain.askable),
+        *_questions("confirm", slots),
+        *_questions("select", slots),
+        *(
+            Action(f"offer_{n}", partial(_offer_surest, n), partial(_all_but_a_doubt, n))
+            for n in range(1, len(slots))
+        ),
+        Action(f"offer_{len(slots)}", partial(_offer_surest, len(slots))),
+    ]
+    return ActionSet(actions, masked=False)
 
 
 def full_actions(domain: Domain) -> ActionSet:
     actions = [
         Action("bye", lambda s: GOODBYE, lambda s: False),
-        Action("repeat", _say("repeat"), lambda s: s.clarity < 0.9),
+        _repeat(),
         Action("reqmore", _say("reqmore"), lambda s: s.fits and not s.wanted and not s.wants_other),
         Action("again", _again, lambda s: s.belief.heard.get("repeat", 0.0) > 0.5),
         Action("offer", lambda s: _offer(s, s.known, s.wants_other)),
@@ -66,20 +89,32 @@ def full_actions(domain: Domain) -> ActionSet:
         Action(
             "offer_relaxed",
             lambda s: _offer(s, s.known[:-1], s.wants_other),
-            lambda s: len(s.known) > 1 and s.slots[s.known[-1]].chance < 0.9,
+            lambda s: len(s.known) > 1 and _all_but_a_doubt(len(s.known) - 1, s),
         ),
         Action(
             "offer_hopeful",
             lambda s: _offer(s, _hopeful(s), s.wants_other),
             lambda s: len(_hopeful(s)) > len(s.known),
         ),
+        *_questions("request", domain.askable),
+        *_questions("confirm", domain.informable),
+        *_questions("select", domain.informable),
     ]
-    for slot in domain.askable:
-        actions.append(Action(f"request_{slot}", partial(_request, slot), partial(_open, slot)))
-    for slot in domain.informable:
-        actions.append(Action(f"confirm_{slot}", partial(_confirm, slot), partial(_unsure, slot)))
-        actions.append(Action(f"select_{slot}", partial(_select, slot), partial(_torn, slot)))
-    return ActionSet(actions)
+    return ActionSet(actions, masked=True)
+
+
+def _repeat() -> Action:
+    return Action("repeat", _say("repeat"), lambda situation: situation.clarity < 0.9)
+
+
+def _questions(kind: str, slots: tuple[str, ...]) -> list[Action]:
+    ways = {
+        "request": (_request, _open),
+        "confirm": (_confirm, _unsure),
+        "select": (_select, _torn),
+    }
+    perform, sensible = ways[kind]
+    return [Action(kind, partial(perform, slot), partial(sensible, slot), slot) for slot in slots]
 
 
 def _say(kind: str) -> Callable[[Situation], Acts]:
@@ -144,6 +179,12 @@ def _offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
 
 def _hopeful(situation: Situation) -> list[str]:
     return situation.surest([s for s, top in situation.slots.items() if top.chance > WORTH_A_GUESS])
+
+
+def _all_but_a_doubt(count: int, situation: Situation) -> bool:
+    """The `count` surest constraints leave out just one, which is not sure."""
+    known = situation.known
+    return len(known) == count + 1 and situation.slots[known[-1]].chance < 0.9
 
 
 def _open(slot: str, situation: Situation) -> bool:

@@ -26,6 +26,11 @@ class Proposal(NamedTuple):
     best: str  # What it would have chosen without exploring.
     version: int
     trusted: bool
+    wary: bool = False  # It has been rolled back, and should ask more for now.
+    # What decides whether to ask the teacher.
+    importance: float = 0.0  # The best action's expected reward, less the worst's.
+    outlook: float = 0.0  # The expected reward for success.
+    doubt: float = 0.0
 
 
 class DialogueStarted(NamedTuple):
@@ -78,6 +83,7 @@ class DialogueEnded(NamedTuple):
 class PolicyPublished(NamedTuple):
     version: int
     time: float
+    restores: int = 0  # The earlier version that the brake went back to, if it did.
 
 
 class BudgetSet(NamedTuple):

@@ -1,5 +1,10 @@
 """A situation as numbers. They depend on slots and never on values, so venues can change."""
 
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
 from codriver import limits
 from codriver.dialogue.acts import DONTCARE
 from codriver.dialogue.belief import METHODS
@@ -15,6 +20,10 @@ SHARED = len(METHODS) + len(HEARD) + len(SAID) + 17
 
 def width(domain: Domain) -> int:
     return SHARED + PER_SLOT * len(domain.informable)
+
+
+def matrix(situations: Sequence[Situation]) -> NDArray[np.float32]:
+    return np.array([featurize(situation) for situation in situations], np.float32)
 
 
 def featurize(situation: Situation) -> list[float]:

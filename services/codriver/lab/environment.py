@@ -51,7 +51,7 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
         return self._observation(), reward, self.episode.over, False, info
 
     def _observation(self) -> Observation:
-        return np.array(features.featurize(self.episode.situation), np.float32)
+        return features.matrix([self.episode.situation]).reshape(-1)
 
     def _info(self) -> dict[str, Any]:
         return {"action_mask": np.array(self.task.actions.legal(self.episode.situation), np.int8)}

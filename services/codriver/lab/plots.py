@@ -1,15 +1,12 @@
 """Plots as SVG, drawn without a display."""
 
 import io
-from collections.abc import Sequence
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-BLUE, ORANGE, GREEN, GREY = "#1f63b0", "#c8550b", "#1d7a4d", "#6b7280"
+BLUE, ORANGE, GREEN, PURPLE, GREY = "#1f63b0", "#c8550b", "#1d7a4d", "#9b4dca", "#6b7280"
 
 
 def new_axes(x_label: str, y_label: str) -> Axes:
@@ -27,12 +24,3 @@ def as_svg(axes: Axes) -> str:
     with matplotlib.rc_context({"svg.hashsalt": "codriver"}):  # One seed, one report.
         figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
     return out.getvalue()
-
-
-def moving_mean(
-    values: Sequence[float], window: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """The mean of each full window, with the count of values at which it ends."""
-    window = min(window, len(values))
-    sums = np.cumsum([0.0, *values])
-    return np.arange(window, len(values) + 1), (sums[window:] - sums[:-window]) / window

@@ -11,9 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from codriver.lab.episode import Outcome
 from codriver.lab.evaluation import Means
-from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, as_svg, moving_mean, new_axes
+from codriver.lab.measures import moving_mean
+from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, as_svg, new_axes
 
 WINDOW = 100
+Grid = list[list[str]]  # The first row is the header.
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,11 @@ def training_report(
     rows = {f"Student after {done:,} dialogues": means for done, means in curves.tests.items()}
     rows |= {"Teacher": curves.teacher} if curves.teacher else {}
     facts = {**facts, "Dialogues": f"{len(curves.outcomes):,}"}
-    return _page("Training report", facts, figures, plots, rows, sample)
+    tests = [
+        ["policy", *Means._fields],
+        *([name, *(f"{x:.3f}" for x in rows[name])] for name in rows),
+    ]
+    return page("Training report", facts, figures, plots, {"Tests on new callers": tests}, sample)
 
 
 def evaluation_report(facts: Mapping[str, object], outcomes: Sequence[Outcome]) -> str:
@@ -61,7 +67,7 @@ def evaluation_report(facts: Mapping[str, object], outcomes: Sequence[Outcome]) 
     axes.bar(lengths, lost, bottom=won, color=ORANGE, label="failed")
     axes.set_xticks(lengths)
     facts = {**facts, "Dialogues": f"{len(outcomes):,}"}
-    return _page("Evaluation report", facts, figures, {"Length of dialogues": as_svg(axes)}, {}, ())
+    return page("Evaluation report", facts, figures, {"Length of dialogues": as_svg(axes)}, {})
 
 
 def _learning_curve(curves: Curves, measure: str) -> str:
@@ -87,18 +93,18 @@ def _help_curve(curves: Curves) -> str:
     return as_svg(axes)
 
 
-def _page(
+def page(
     title: str,
     facts: Mapping[str, object],
     figures: Mapping[str, str],
     plots: Mapping[str, str],
-    rows: Mapping[str, Means],
-    sample: Sequence[tuple[str, str]],
+    tables: Mapping[str, Grid],
+    sample: Sequence[tuple[str, str]] = (),
 ) -> str:
     templates = Environment(
         loader=PackageLoader("codriver.lab", "."), autoescape=True, undefined=StrictUndefined
     )
     images = {name: base64.b64encode(svg.encode()).decode() for name, svg in plots.items()}
     return templates.get_template("report.html").render(
-        title=title, facts=facts, figures=figures, images=images, rows=rows, sample=sample
+        title=title, facts=facts, figures=figures, images=images, tables=tables, sample=sample
     )

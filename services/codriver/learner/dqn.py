@@ -1,72 +1,96 @@
-"""Deep Q-learning (Mnih et al. 2015), with a target network."""
+"""Deep Q-learning (Mnih et al. 2015), as the published strategies use it.
 
-from dataclasses import dataclass
+docs/methods.md says how the constants were chosen.
+"""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from codriver.dialogue.task import SUCCESS_REWARD
-from codriver.learner.memory import Batch
-from codriver.models.network import Adam, Network
+from codriver import draws
+from codriver.dialogue.events import TEACHER, SystemSpoke
+from codriver.dialogue.features import matrix
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.strategies import Strategy
+from codriver.dialogue.task import SUCCESS_REWARD, TURN_REWARD
+from codriver.learner.critique import PredictedCritique
+from codriver.learner.memory import Batch, Memory
+from codriver.models.network import Adam
+from codriver.models.q_scorer import QScorer
+from codriver.models.student import Student
 
-
-@dataclass(frozen=True)
-class Tuning:
-    """Every strategy shares these. docs/methods.md says how they were chosen."""
-
-    memory: int = 20_000
-    batch: int = 64
-    learning_rate: float = 0.001
-    discount: float = 0.99
-    target_interval: int = 50  # Updates between two copies to the target network.
-    last_exploration: float = 0.01
-    exploration_turns: int = 10_000  # Over which it falls from the strategy's to the last.
-    margin: float = 1.0  # By which a shown action should lead the others, when imitating.
-    imitation: float = 20.0
+BATCH, LEARNING_RATE, DISCOUNT = 64, 0.001, 0.99
+TARGET_INTERVAL = 50  # Updates between two copies to the target network.
+MARGIN, IMITATION = 1.0, 20.0
 
 
 class Dqn:
-    def __init__(self, network: Network, tuning: Tuning, imitate: bool) -> None:
-        self.network = network.copy()
-        self._target = network.copy()
-        self._optimizer = Adam(self.network.parameters, tuning.learning_rate)
-        self._tuning = tuning
-        self._imitate = imitate
+    def __init__(self, start: Student, strategy: Strategy, seed: int, imitate: bool) -> None:
+        assert isinstance(start.scorer, QScorer)
+        self._task, self._strategy, self._imitate = start.task, strategy, imitate
+        self._scorer = start.scorer
+        self._network, self._target = start.scorer.network.copy(), start.scorer.network
+        self._optimizer = Adam(self._network.parameters, LEARNING_RATE)
+        self._critique = PredictedCritique(len(start.task.actions), seed)
+        self._chance = np.random.default_rng(draws.derive(seed, "replay", start.version))
         self._updates = 0
 
-    @property
-    def updates_before_copy(self) -> int:
-        return self._tuning.target_interval - self._updates % self._tuning.target_interval
+    def watch(self, turn: SystemSpoke) -> None:
+        if self._strategy.predicts_critique and turn.chosen_by == TEACHER:
+            [state] = matrix([Situation(self._task.domain, turn.belief)])
+            action = self._task.actions.index[turn.action]
+            self._critique.add_example(turn.utterance[:2], state, action)
 
-    def update(self, batches: Batch, extra_reward: Tensor) -> None:
-        """One update for each leading row. At most `updates_before_copy`: they share a target."""
-        future = self._target(batches.next_states).masked_fill_(~batches.next_legal, -torch.inf)
-        # No future is worth more than a success. Without this bound, guesses about actions that
-        # the teacher never takes feed on each other, and reach the thousands before it leaves.
-        future_value = (
-            future.amax(dim=-1).clamp_(max=SUCCESS_REWARD).masked_fill_(batches.final, 0.0)
-        )
-        targets = batches.rewards + extra_reward + self._tuning.discount * future_value
-        actions, targets = batches.actions.unsqueeze(-1), targets.unsqueeze(-1)
-        margins = self._margins(batches) if self._imitate else None
+    def learn(self, memory: Memory, owed: int, experience: int) -> int:
+        """One update for each turn, up to the next copy, so that all of them share a target."""
+        ready = memory.ready()
+        if len(ready) < BATCH or not owed:
+            return owed
+        count = min(owed, TARGET_INTERVAL - self._updates % TARGET_INTERVAL)
+        batches = memory.gather(ready[self._chance.integers(len(ready), size=(count, BATCH))])
+        self._update(batches)
+        self._updates += count
+        self._scorer = QScorer(self._task, self._network.copy())
+        if self._updates % TARGET_INTERVAL == 0:
+            self._target = self._scorer.network
+        return count
+
+    def scorer(self) -> QScorer:
+        return self._scorer
+
+    def _update(self, batches: Batch) -> None:
+        columns, targets = self._targets(batches)
+        margins = _margins(batches) if self._imitate else None
         for step, states in enumerate(batches.states):
-            values = self.network(states)
-            taken = values.gather(1, actions[step])
+            outputs = self._network(states)
+            taken = outputs.gather(1, columns[step])
             loss = functional.mse_loss(taken, targets[step])
             if margins is not None:
-                lead = (values + margins[step]).amax(dim=1) - taken.squeeze(1)
-                loss = loss + self._tuning.imitation * (lead * batches.shown[step]).mean()
+                lead = (outputs[:, : margins.shape[-1]] + margins[step]).amax(dim=1) - taken[:, 0]
+                loss = loss + IMITATION * (lead * batches.shown[step]).mean()
             self._optimizer.minimize(loss)
-        self._updates += len(batches.states)
-        if self._updates % self._tuning.target_interval == 0:
-            self._target = self.network.copy()
 
-    def _margins(self, batches: Batch) -> Tensor:
-        """For the large-margin loss of Hester et al. (2018).
+    def _targets(self, batches: Batch) -> tuple[Tensor, Tensor]:
+        """For each head, the output of the action taken, and what it should be."""
+        width, outputs = batches.legal.shape[-1], self._target(batches.next_states)
+        values = outputs[..., :width].masked_fill(~batches.next_legal, -torch.inf)
+        best, columns = values.argmax(dim=-1, keepdim=True), batches.actions.unsqueeze(-1)
+        rewards = (batches.rewards + self._critique.extra_reward(batches)).unsqueeze(-1)
+        if self._scorer.two_heads:
+            best, columns = (torch.cat([at, at + width], dim=-1) for at in (best, columns))
+            rewards = torch.cat([rewards, batches.rewards.unsqueeze(-1) - TURN_REWARD], dim=-1)
+        # No future is worth more than a success. Without this bound, guesses about actions that
+        # the teacher never takes feed on each other, and reach the thousands before it leaves.
+        future = outputs.gather(-1, best).clamp_(max=SUCCESS_REWARD)
+        return columns, rewards + DISCOUNT * future.masked_fill_(batches.final.unsqueeze(-1), 0.0)
 
-        A student that only watches never tries the other actions, so nothing else would correct
-        its guesses about them, and it could never earn trust.
-        """
-        margins = torch.where(batches.legal, self._tuning.margin, -torch.inf)
-        return margins.scatter_(-1, batches.actions.unsqueeze(-1), 0.0)
+
+def _margins(batches: Batch) -> Tensor:
+    """For the large-margin loss of Hester et al. (2018).
+
+    A student that only watches never tries the other actions, so nothing else would correct its
+    guesses about them, and it could never earn trust.
+    """
+    margins = torch.where(batches.legal, MARGIN, -torch.inf)
+    return margins.scatter_(-1, batches.actions.unsqueeze(-1), 0.0)

@@ -1,89 +1,157 @@
-"""Takes in logged turns and outcomes, owes one update for each turn, and turns out students."""
+"""Takes in logged turns and outcomes, judges the student by them, and turns out new versions."""
 
-from collections.abc import Iterable
+import logging
+import zlib
+from collections.abc import Callable, Iterable
 
-import numpy as np
+from pydantic import BaseModel
 
-from codriver import draws
-from codriver.dialogue.events import TEACHER, DialogueEnded, SystemSpoke
-from codriver.dialogue.features import featurize
-from codriver.dialogue.situation import Situation
+from codriver.dialogue.events import STUDENT, TEACHER, DialogueEnded, SystemSpoke
 from codriver.dialogue.strategies import Strategy
-from codriver.learner.critique import PredictedCritique
-from codriver.learner.dqn import Dqn, Tuning
-from codriver.learner.memory import Memory
-from codriver.learner.trust import Trust
+from codriver.learner.brake import Brake, Mark
+from codriver.learner.dqn import Dqn
+from codriver.learner.guided import Guided
+from codriver.learner.memory import Key, Memory
+from codriver.learner.method import Method
+from codriver.learner.trust import Trust, keep_latest
 from codriver.models.student import Student
 
+log = logging.getLogger(__name__)
+METHODS: dict[str, Callable[[Student, Strategy, int, bool], Method]] = {
+    "dqn": Dqn,
+    "guided": Guided,
+}
+MEMORY = 20_000
 MOST_OWED = 5_000  # A learner that falls further behind than this lets the rest go.
+LAST_EXPLORATION, EXPLORATION_TURNS = 0.01, 10_000
+
+
+class Record(BaseModel):
+    """What has been measured of the student. It outlives the turns that it was measured on."""
+
+    trust: Trust = Trust()
+    brake: Brake = Brake()
+    experience: int = 0
 
 
 class Learner:
     def __init__(
-        self,
-        start: Student,
-        strategy: Strategy,
-        seed: int,
-        *,
-        imitate: bool = False,
-        tuning: Tuning | None = None,
+        self, start: Student, strategy: Strategy, seed: int, *, shielded: bool = False
     ) -> None:
-        """`imitate` is for a student behind the fallback, which must learn by watching."""
-        self._task = start.task
-        self._tuning = tuning or Tuning()
-        self.memory = Memory(start.task, self._tuning.memory)
-        self.trust = Trust(start.trusted, self._tuning.memory)
-        self.version = start.version
+        """A `shielded` student is behind the fallback, and must earn trust by watching."""
+        self._task, self._strategy, self._seed = start.task, strategy, seed
+        self._shielded = shielded
+        self._braked = shielded or strategy.method == "guided"  # The others run as published.
+        self.memory = Memory(start.task, MEMORY)
+        self.record = Record()
+        self.kept: dict[int, Student] = {}  # The versions that the brake may go back to.
+        self.student = start
+        self.restored: int | None = None  # Set by a roll-back, until the next version is made.
         self.owed = 0
-        self._turns = 0
-        self._imitate = imitate
-        self._dqn = Dqn(start.network, self._tuning, imitate)
-        self._critique = PredictedCritique(len(start.task.actions), seed)
-        self._strategy = strategy
-        self._chance = np.random.default_rng(draws.derive(seed, "replay", start.version))
+        self._turns, self._now = 0, 0.0
+        self._led: dict[str, bool] = {}
+        self._lessons: dict[Key, SystemSpoke] = {}
+        self._method = METHODS[strategy.method](start, strategy, seed, shielded)
 
     def observe(self, event: SystemSpoke | DialogueEnded) -> None:
         """Seeing an event again changes nothing."""
         if isinstance(event, DialogueEnded):
-            if self.memory.end(event):
-                self.trust.note_ending(event)
-            return
-        if self._strategy.predicts_critique and event.chosen_by == TEACHER:
-            state = np.array(featurize(Situation(self._task.domain, event.belief)), np.float32)
-            key = event.utterance.dialogue, event.utterance.turn
-            self._critique.add_example(key, state, self._task.actions.index[event.action])
-        if (row := self.memory.add(event)) is not None:
-            self.trust.note_turn(event, had_choice=bool(self.memory.legal[row].sum() > 1))
-            self._turns += 1
+            if self.memory.end(event) and event.success is not None and event.dialogue in self._led:
+                self._judge(event.dialogue, event.success)
+        elif (row := self._take_in(event)) is not None:
             self.owed = min(self.owed + 1, MOST_OWED)
+            if self._shielded and event.chosen_by != STUDENT and self.memory.had_choice(row):
+                situation = zlib.crc32(self.memory.states[row].round(2).tobytes())
+                self.record.trust.note_choice(situation, event.proposal.best == event.action)
 
     def recall(self, events: Iterable[SystemSpoke | DialogueEnded]) -> None:
-        """Refill the memory after a restart. These were learned from, and judged, before it."""
-        earned = self.trust.earned
+        """Refill the memory after a restart. These were judged before it."""
+        self.memory.set_aside = self.record.brake.set_aside
         for event in events:
-            self.observe(event)
-        self.owed, self.trust.earned = 0, earned
+            self.memory.end(event) if isinstance(event, DialogueEnded) else self._take_in(event)
 
-    def learn(self, most: int = MOST_OWED) -> int:
-        """Make the updates owed, up to `most`, and return how many were made."""
-        ready, made = self.memory.ready(), 0
-        if len(ready) < self._tuning.batch:
-            self.owed = 0  # Too few to fill a batch.
-        while count := min(self.owed, most - made, self._dqn.updates_before_copy):
-            rows = ready[self._chance.integers(len(ready), size=(count, self._tuning.batch))]
-            batches = self.memory.gather(rows)
-            self._dqn.update(batches, self._critique.extra_reward(batches))
-            self.owed -= count
-            made += count
-        return made
+    def learn(self) -> bool:
+        """Do a round of the work that is owed, and return whether there was any."""
+        if self.record.brake.applied:
+            return False
+        before = self._method.scorer()
+        covered = self._method.learn(self.memory, self.owed, self.record.experience)
+        self.owed -= covered
+        return covered > 0 or self._method.scorer() is not before
+
+    def catch_up(self) -> None:
+        while self.learn():
+            pass
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the next version would differ from the last."""
+        standing = self.record.trust.earned, self.record.brake.applied
+        last = self.student
+        return self._method.scorer() is not last.scorer or standing != (last.trusted, last.wary)
 
     def graduate(self) -> Student:
         """The next version."""
-        self.version += 1
-        tuning = self._tuning
+        first = self._strategy.exploration
+        last = min(first, LAST_EXPLORATION)
         # Behind the fallback, random actions would undo the trust that the student has earned.
-        left = 0.0 if self._imitate else max(0.0, 1 - self._turns / tuning.exploration_turns)
-        first, last = self._strategy.exploration, tuning.last_exploration
-        exploration = last + (first - last) * left
-        network = self._dqn.network.copy()
-        return Student(self._task, network, self.version, self.trust.earned, exploration)
+        left = 0.0 if self._shielded else max(0.0, 1 - self._turns / EXPLORATION_TURNS)
+        self.restored = None
+        self.student = Student(
+            self._task,
+            self._method.scorer(),
+            version=self.student.version + 1,
+            trusted=self.record.trust.earned,
+            wary=self.record.brake.applied,
+            exploration=last + (first - last) * left,
+        )
+        return self.student
+
+    def _take_in(self, turn: SystemSpoke) -> int | None:
+        dialogue, time = turn.utterance.dialogue, turn.utterance.time
+        row = self.memory.add(turn)
+        if turn.chosen_by != STUDENT and not self.record.brake.excludes(time):
+            if turn.chosen_by == TEACHER:  # A paid lesson counts, however old.
+                self._lessons[turn.utterance[:2]] = turn
+            if turn.chosen_by == TEACHER or row is not None:
+                self._method.watch(turn)
+        if row is not None:
+            own = turn.chosen_by == STUDENT and self.memory.had_choice(row)
+            keep_latest(self._led, dialogue, own or self._led.get(dialogue, False), MEMORY)
+            self._turns, self._now = self._turns + 1, max(self._now, time)
+        return row
+
+    def _judge(self, dialogue: str, success: bool) -> None:
+        record, led = self.record, self._led[dialogue]
+        trust, brake = record.trust, record.brake
+        record.experience += led
+        trusted = trust.earned
+        trust.note_outcome(dialogue, success, led)
+        if distrusted := trusted and not trust.earned:
+            log.warning("the student does worse than the teacher and the rules did; they take over")
+            record.experience = 0
+        if not self._braked:
+            return
+        if led or brake.applied:
+            brake.note_outcome(dialogue, success)
+        if brake.alarmed or (distrusted and brake.can_apply):
+            self._roll_back()
+        elif brake.close_trial(Mark(version=self.student.version, time=self._now)):
+            self.kept[self.student.version] = self.student
+            wanted = [mark.version for mark in (brake.good, brake.on_trial) if mark]
+            self.kept = {version: self.kept[version] for version in wanted}
+
+    def _roll_back(self) -> None:
+        brake = self.record.brake
+        brake.apply(self._now)
+        assert brake.good is not None
+        self.restored, self.owed = brake.good.version, 0
+        log.warning("success has fallen; going back to policy version %d", self.restored)
+        self.memory.set_aside = brake.set_aside
+        good = self.kept[self.restored]
+        self._method = METHODS[self._strategy.method](
+            good, self._strategy, self._seed, self._shielded
+        )
+        for lesson in self._lessons.values():
+            if not brake.excludes(lesson.utterance.time):
+                self._method.watch(lesson)

@@ -41,12 +41,15 @@ class Memory:
         self._capacity = capacity
         self.states = np.zeros((capacity, features.width(task.domain)), np.float32)
         self.legal = np.ones((capacity, len(task.actions)), bool)
-        self._actions = np.zeros(capacity, np.int64)
-        self._rewards = np.zeros(capacity, np.float32)
+        self.sensible = self.legal.copy()
+        self.set_aside: list[tuple[float, float]] = []  # Spans of time that are not sampled.
+        self._times = np.zeros(capacity)
+        self.actions = np.zeros(capacity, np.int64)
+        self.rewards = np.zeros(capacity, np.float32)
         self._critiques = np.zeros(capacity, np.float32)
         self._taught = np.zeros(capacity, bool)
         self._shown = np.zeros(capacity, bool)
-        self._next = np.full(capacity, PENDING)
+        self.following = np.full(capacity, PENDING)
         self._rows: dict[Key, int] = {}
         self._by_age: list[tuple[float, Key]] = []
         self._endings: dict[str, DialogueEnded] = {}
@@ -73,8 +76,10 @@ class Memory:
         row = self._rows[key] = self._evict() if len(self) == self._capacity else len(self)
         heapq.heappush(self._by_age, age)
         self.states[row] = state
-        self.legal[row] = self._task.actions.legal(situation)
-        self._actions[row] = action
+        self.sensible[row] = self._task.actions.sensible(situation)
+        self.legal[row] = self.sensible[row] if self._task.actions.masked else True
+        self._times[row] = turn.utterance.time
+        self.actions[row] = action
         self._critiques[row] = turn.critique
         self._taught[row] = bool(turn.teacher)
         self._shown[row] = turn.chosen_by != STUDENT
@@ -94,13 +99,19 @@ class Memory:
         return True
 
     def ready(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self._next != PENDING)
+        usable = self.following != PENDING
+        for start, end in self.set_aside:
+            usable &= (self._times <= start) | (self._times > end)
+        return np.flatnonzero(usable)
+
+    def had_choice(self, row: int) -> bool:
+        return bool(np.count_nonzero(self.legal[row]) > 1)
 
     def gather(self, rows: NDArray[np.intp]) -> Batch:
-        following = self._next[rows]
+        following = self.following[rows]
         final = following == FINAL
         following = np.where(final, rows, following)
-        own = (self.states, self.legal, self._actions, self._rewards, self._critiques)
+        own = (self.states, self.legal, self.actions, self.rewards, self._critiques)
         parts = [part[rows] for part in (*own, self._taught, self._shown)]
         parts += [self.states[following], self.legal[following], final]
         return Batch(*map(torch.from_numpy, parts))
@@ -108,12 +119,12 @@ class Memory:
     def _link(self, dialogue: str, number: int) -> None:
         if (row := self._rows.get((dialogue, number))) is None:
             return
-        self._rewards[row] = TURN_REWARD
-        self._next[row] = self._rows.get((dialogue, number + 1), PENDING)
+        self.rewards[row] = TURN_REWARD
+        self.following[row] = self._rows.get((dialogue, number + 1), PENDING)
         ending = self._endings.get(dialogue)
         if ending is not None and ending.turns == number and ending.success is not None:
-            self._rewards[row] += SUCCESS_REWARD * ending.success
-            self._next[row] = FINAL
+            self.rewards[row] += SUCCESS_REWARD * ending.success
+            self.following[row] = FINAL
 
     def _evict(self) -> int:
         _, (dialogue, number) = heapq.heappop(self._by_age)

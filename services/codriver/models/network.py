@@ -33,9 +33,6 @@ class Network:
             inputs = functional.linear(inputs, weight, bias).relu_()
         return functional.linear(inputs, *self._output)
 
-    def finite(self) -> bool:
-        return all(parameter.isfinite().all() for parameter in self.parameters)
-
     def copy(self) -> "Network":
         return Network([parameter.detach().clone() for parameter in self.parameters])
 

@@ -1,37 +1,38 @@
-"""The student: one version of the learned policy. It never changes once it is made."""
+"""The student: one version of the learned policy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-
-from codriver import draws
-from codriver.dialogue import features
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
-from codriver.models.network import Network
+from codriver.models.guided_scorer import GuidedScorer
+from codriver.models.q_scorer import QScorer
+from codriver.models.scorer import Scorer
+
+ARCHITECTURES: dict[str, Callable[[Task, int], Scorer]] = {
+    "dqn": QScorer.untrained,
+    "two-headed dqn": partial(QScorer.untrained, heads=2),
+    "guided": GuidedScorer.untrained,
+}
 
 
 @dataclass(frozen=True)
 class Student:
     task: Task
-    network: Network
+    scorer: Scorer
     version: int = 0
     trusted: bool = False
+    wary: bool = False  # It has been rolled back, and should ask more for now.
     exploration: float = 0.0
 
     @classmethod
-    def untrained(cls, task: Task, seed: int) -> "Student":
-        size = features.width(task.domain), len(task.actions)
-        return cls(task, Network.random(*size, draws.derive(seed, "student")))
+    def untrained(cls, task: Task, seed: int, architecture: str = "dqn") -> "Student":
+        return cls(task, ARCHITECTURES[architecture](task, seed))
 
-    def values(self, situations: Sequence[Situation]) -> NDArray[np.float32]:
-        """Q for each situation and action, in one pass; minus infinity where it is not legal."""
-        inputs = np.array([features.featurize(s) for s in situations], dtype=np.float32)
-        legal = np.array([self.task.actions.legal(s) for s in situations])
-        return np.where(legal, self.network(torch.from_numpy(inputs)).numpy(), -np.inf)
+    def finite(self) -> bool:
+        return all(tensor.isfinite().all() for tensor in self.scorer.tensors)
 
     def choose(self, situations: Sequence[Situation]) -> list[str]:
-        return [self.task.actions.names[best] for best in self.values(situations).argmax(axis=1)]
+        preference = self.scorer.score(situations).preference
+        return [self.task.actions.names[best] for best in preference.argmax(axis=1)]

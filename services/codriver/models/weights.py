@@ -15,8 +15,7 @@ from codriver import files, limits
 from codriver.dialogue import features
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
-from codriver.models.network import Network
-from codriver.models.student import Student
+from codriver.models.student import ARCHITECTURES, Student
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -26,29 +25,33 @@ KEY = "codriver"  # One key, because safetensors writes several in no fixed orde
 class Header(BaseModel):
     format: int
     features: int
+    architecture: str
     preset: str
     slots: tuple[str, ...]
     actions: tuple[str, ...]
     version: int = Field(ge=0)
     trusted: bool
+    wary: bool
     exploration: float = Field(ge=0, le=1)
     sha256: str
 
 
 def dump(student: Student) -> bytes:
-    tensors, task = student.network.parameters, student.task
+    tensors, task = student.scorer.tensors, student.task
     header = Header(
         format=FORMAT,
         features=features.VERSION,
+        architecture=student.scorer.architecture,
         preset=task.preset,
         slots=task.domain.informable,
         actions=task.actions.names,
         version=student.version,
         trusted=student.trusted,
+        wary=student.wary,
         exploration=student.exploration,
         sha256=_checksum(tensors),
     )
-    named = {f"q.{position}": tensor for position, tensor in enumerate(tensors)}
+    named = {f"t{position}": tensor for position, tensor in enumerate(tensors)}
     return safetensors.torch.save(named, {KEY: header.model_dump_json()})
 
 
@@ -63,16 +66,19 @@ def load(data: bytes, task: Task, source: str) -> Student:
         raise BadInput(f"{source}: not a codriver weights file, or cut short") from error
     if problem := _mismatch(header, task):
         raise BadInput(f"{source}: {problem}")
-    model = Student.untrained(task, 0).network.parameters
-    layout = {f"q.{position}": (like.shape, like.dtype) for position, like in enumerate(model)}
+    blank = Student.untrained(task, 0, header.architecture).scorer
+    layout = {
+        f"t{position}": (like.shape, like.dtype) for position, like in enumerate(blank.tensors)
+    }
     if layout != {name: (tensor.shape, tensor.dtype) for name, tensor in named.items()}:
         raise BadInput(f"{source}: its tensors do not fit the network")
     tensors = [named[name].clone() for name in layout]
     if _checksum(tensors) != header.sha256:
         raise BadInput(f"{source}: is damaged; its checksum does not match")
-    if not (network := Network(tensors)).finite():
+    standing = header.model_dump(include={"version", "trusted", "wary", "exploration"})
+    if not (student := Student(task, blank.with_tensors(tensors), **standing)).finite():
         raise BadInput(f"{source}: holds numbers that are not finite")
-    return Student(task, network, header.version, header.trusted, header.exploration)
+    return student
 
 
 def load_file(path: Path, task: Task) -> Student:
@@ -95,6 +101,8 @@ def _mismatch(header: Header, task: Task) -> str | None:
             f"has format {header.format} and features {header.features}; "
             f"this codriver reads format {FORMAT} and features {features.VERSION}"
         )
+    if header.architecture not in ARCHITECTURES:
+        return f"holds a kind of network that this codriver lacks: {header.architecture[:40]}"
     if header.slots != task.domain.informable:
         return (
             f"was trained for the slots {', '.join(header.slots)}, "

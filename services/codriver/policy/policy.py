@@ -18,17 +18,27 @@ class Policy:
     def propose(self, updates: Sequence[BeliefUpdated]) -> list[ActionProposed]:
         student = self.student  # Read once, so that a swap cannot fall inside a batch.
         names, exploration = student.task.actions.names, student.exploration
-        values = student.values([Situation(student.task.domain, u.belief) for u in updates])
+        scores = student.scorer.score([Situation(student.task.domain, u.belief) for u in updates])
         proposed = []
-        for (utterance, belief), row in zip(updates, values, strict=True):
-            legal = np.flatnonzero(row != -np.inf)
-            best = action = row.argmax()
+        for (utterance, belief), preference, values, outlook, doubt in zip(
+            updates, *scores, strict=True
+        ):
+            choices = np.flatnonzero(preference != -np.inf)
+            best = action = preference.argmax()
             luck = draws.uniform(self._seed, utterance.dialogue, utterance.turn, "explore")
             if luck < exploration:
-                action = legal[int(luck / exploration * len(legal))]
-            probability = exploration / len(legal) + (1.0 - exploration if action == best else 0.0)
+                action = choices[int(luck / exploration * len(choices))]
+            rewards = values[choices].tolist()
             proposal = Proposal(
-                names[action], probability, names[best], student.version, student.trusted
+                action=names[action],
+                probability=exploration / len(choices) + (1 - exploration if action == best else 0),
+                best=names[best],
+                version=student.version,
+                trusted=student.trusted,
+                wary=student.wary,
+                importance=max(rewards) - min(rewards),
+                outlook=float(outlook[best]),
+                doubt=float(doubt),
             )
             proposed.append(ActionProposed(utterance, belief, proposal))
         return proposed

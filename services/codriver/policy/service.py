@@ -8,7 +8,6 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.events import BeliefUpdated, Event, PolicyPublished
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.task import Task
 from codriver.models import weights
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
@@ -21,9 +20,9 @@ from codriver.v1 import policy_pb2 as pb
 class PolicyService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["PolicyService"]
 
-    def __init__(self, task: Task, bus: Bus, store: Store, seed: int) -> None:
-        self._task, self._store = task, store
-        self.policy = Policy(Student.untrained(task, seed), seed)
+    def __init__(self, untrained: Student, bus: Bus, store: Store, seed: int) -> None:
+        self._task, self._store = untrained.task, store
+        self.policy = Policy(untrained, seed)
         self.consumer = Consumer(bus, "policy", (BeliefUpdated,), self.policy.propose)
         #: Step this on a thread of its own, so that a slow load delays no turn.
         self.loader = Consumer(bus, None, (PolicyPublished,), self._swap)
@@ -37,9 +36,13 @@ class PolicyService:
     async def Propose(self, request: pb.ProposeRequest) -> pb.ProposeResponse:
         student, actions = self.policy.student, self._task.actions
         situation = Situation(self._task.domain, wire.read_belief(request.belief))
-        values = student.values([situation])[0].tolist()
-        legal = {name: q for name, q in zip(actions.names, values, strict=True) if isfinite(q)}
-        best = max(legal, key=legal.__getitem__)
+        [preference], [values], *_ = student.scorer.score([situation])
+        legal = {
+            name: float(values[at])
+            for name, at in actions.index.items()
+            if isfinite(preference[at])
+        }
+        best = actions.names[preference.argmax()]
         fields: wire.Fields = {"acts": wire.act_fields(actions.perform(best, situation))}
         return pb.ProposeResponse(
             action=best, version=student.version, trusted=student.trusted, values=legal, **fields

@@ -33,7 +33,8 @@ class Settings:
     http: str = "127.0.0.1:8080"
     grpc: str = "127.0.0.1:50051"
     preset: str = "default"
-    strategy: str = "eapc"
+    strategy: str = "guided"
+    ask: str | None = None  # None leaves it to the strategy.
     teacher: str = "rules"
     budget: int | None = None  # None keeps the stored total, or starts with DEFAULT_BUDGET.
     seed: int = 0

@@ -1,6 +1,6 @@
 """The state that services share. Each operation is atomic, and safe to repeat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from codriver.dialogue.events import (
@@ -104,6 +104,11 @@ class Store(Protocol):
 
     def weights(self, above: int = 0) -> Iterator[tuple[int, bytes]]:
         """Versions above this one, newest first."""
+
+    def save_notes(self, notes: Mapping[str, bytes]) -> None:
+        """The learner's own state. These replace all that were there."""
+
+    def notes(self) -> dict[str, bytes]: ...
 
     def take_numbers(self, series: str, count: int) -> range:
         """The next numbers of a series, never given out before."""

@@ -11,6 +11,7 @@ from codriver.dialogue.task import Task
 from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput
 from codriver.models.chooser import Chooser
+from codriver.teacher.asking import Asker
 
 
 class Advice(NamedTuple):
@@ -19,18 +20,21 @@ class Advice(NamedTuple):
 
 
 class Companion:
-    def __init__(self, task: Task, strategy: Strategy, fallback: Chooser | None) -> None:
+    def __init__(
+        self, task: Task, strategy: Strategy, fallback: Chooser | None, seed: int = 0
+    ) -> None:
         self._task = task
         self._strategy = strategy
         self._fallback = fallback
+        self._asker = Asker(strategy.ask, seed)
         self._speaker = Speaker(task.domain)
 
     def wants_advice(self, turn: ActionProposed, situation: Situation) -> bool:
-        """The paper's teacher spends its budget at the start, so ask whenever it could matter."""
         gives = self._strategy.teacher_gives
         if gives == "nothing" or (gives == "critique" and self._shields(turn)):
             return False  # A critique is of the student's action, so the student must be acting.
-        return turn.utterance.turn < limits.LIVE_TURNS and len(self.choices(situation)) > 1
+        matters = turn.utterance.turn < limits.LIVE_TURNS and len(self.choices(situation)) > 1
+        return matters and self._asker.asks(turn)
 
     def choices(self, situation: Situation) -> list[str]:
         actions = self._task.actions

@@ -128,6 +128,10 @@ class Proposal(_message.Message):
     BEST_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     TRUSTED_FIELD_NUMBER: _builtins.int
+    WARY_FIELD_NUMBER: _builtins.int
+    IMPORTANCE_FIELD_NUMBER: _builtins.int
+    OUTLOOK_FIELD_NUMBER: _builtins.int
+    DOUBT_FIELD_NUMBER: _builtins.int
     action: _builtins.str
     probability: _builtins.float
     """With which the student chose it, exploration included."""
@@ -135,6 +139,14 @@ class Proposal(_message.Message):
     """What it would have chosen without exploring."""
     version: _builtins.int
     trusted: _builtins.bool
+    wary: _builtins.bool
+    """It has been rolled back, and should ask more for now."""
+    importance: _builtins.float
+    """What decides whether to ask the teacher: the best action's expected reward less the worst's,
+    the expected reward for success, and the student's doubt, from 0 to 1.
+    """
+    outlook: _builtins.float
+    doubt: _builtins.float
     def __init__(
         self,
         *,
@@ -143,10 +155,14 @@ class Proposal(_message.Message):
         best: _builtins.str = ...,
         version: _builtins.int = ...,
         trusted: _builtins.bool = ...,
+        wary: _builtins.bool = ...,
+        importance: _builtins.float = ...,
+        outlook: _builtins.float = ...,
+        doubt: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "best", b"best", "probability", b"probability", "trusted", b"trusted", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "best", b"best", "doubt", b"doubt", "importance", b"importance", "outlook", b"outlook", "probability", b"probability", "trusted", b"trusted", "version", b"version", "wary", b"wary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -364,17 +380,21 @@ class PolicyPublished(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    RESTORES_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     time: _builtins.float
+    restores: _builtins.int
+    """The earlier version that the brake went back to, if it did."""
     def __init__(
         self,
         *,
         version: _builtins.int = ...,
         time: _builtins.float = ...,
+        restores: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["time", b"time", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["restores", b"restores", "time", b"time", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,12 +40,15 @@ class GetProgressResponse(_message.Message):
     UPDATES_OWED_FIELD_NUMBER: _builtins.int
     TRUSTED_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
+    ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     memory: _builtins.int
     """Turns in the replay memory."""
     updates_owed: _builtins.int
     trusted: _builtins.bool
     paused: _builtins.bool
+    rolled_back_to: _builtins.int
+    """The version that the brake has gone back to, for as long as it is applied."""
     def __init__(
         self,
         *,
@@ -54,10 +57,11 @@ class GetProgressResponse(_message.Message):
         updates_owed: _builtins.int = ...,
         trusted: _builtins.bool = ...,
         paused: _builtins.bool = ...,
+        rolled_back_to: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "paused", b"paused", "trusted", b"trusted", "updates_owed", b"updates_owed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "paused", b"paused", "rolled_back_to", b"rolled_back_to", "trusted", b"trusted", "updates_owed", b"updates_owed", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

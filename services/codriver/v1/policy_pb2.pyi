@@ -75,7 +75,7 @@ class ProposeResponse(_message.Message):
     def acts(self) -> _containers.RepeatedCompositeFieldContainer[_acts_pb2.Act]: ...
     @_builtins.property
     def values(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """The expected reward of each legal action."""
+        """The expected reward of each action that it would consider."""
 
     def __init__(
         self,

@@ -37,6 +37,7 @@ CREATE TABLE memory (
 );
 CREATE INDEX evictable ON memory (time) WHERE NOT lesson;
 CREATE TABLE weights (version INTEGER PRIMARY KEY, trusted INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE notes (name TEXT PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;

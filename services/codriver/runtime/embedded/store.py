@@ -1,7 +1,7 @@
 """The store in SQLite. runtime/store.py says what each operation promises."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from codriver.dialogue.events import (
@@ -180,6 +180,14 @@ class SqliteStore:
         listing = "SELECT version FROM weights WHERE version > ? ORDER BY version DESC"
         for (version,) in self._rows(listing, above):
             yield from self._rows("SELECT version, data FROM weights WHERE version = ?", version)
+
+    def save_notes(self, notes: Mapping[str, bytes]) -> None:
+        with self._database as sql:
+            sql.execute("DELETE FROM notes")
+            sql.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
+
+    def notes(self) -> dict[str, bytes]:
+        return dict(self._rows("SELECT name, data FROM notes"))
 
     def take_numbers(self, series: str, count: int) -> range:
         with self._database as sql:

@@ -1,0 +1,51 @@
+"""`codriver reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from codriver import files
+from codriver.cli import options
+from codriver.cli.display import progress
+
+app = typer.Typer(help="Reproduce a published study.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def companion_teaching(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Runs that it holds are not repeated.")],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer seeds, dialogues and schemes.")
+    ] = False,
+    seeds: Annotated[int | None, options.count("Seeds.  [default: 10, or 3 if quick]")] = None,
+    jobs: Annotated[
+        int | None, options.count("Runs at once.  [default: one for each core]")
+    ] = None,
+) -> None:
+    """Chen et al. (2017), beside Chang et al.'s ways of asking and `guided`."""
+    files.check_writable(out, folder=True)
+
+    from codriver.dialogue.domain import load_domain
+    from codriver.dialogue.task import make_task
+    from codriver.lab.companion_teaching import SETTING, protocol
+    from codriver.lab.evaluation import evaluate
+    from codriver.lab.study import run_study
+    from codriver.lab.study_report import save_study
+    from codriver.models.catalog import chooser_named
+
+    plan = protocol(quick, seeds)
+    with progress("Runs", len(plan.arms) * len(plan.seeds)) as show:
+        results = run_study(
+            SETTING, plan.arms, plan.seeds, out / "runs", jobs or -1, lambda done: show(done, "")
+        )
+    task = make_task(load_domain(), SETTING.preset)
+    teacher, callers = chooser_named(SETTING.teacher, task), plan.arms["guided"].test_dialogues
+    success = sum(evaluate(task, teacher, callers, seed).success for seed in plan.seeds) / len(
+        plan.seeds
+    )
+    table = save_study(out, results, success)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    typer.echo(f"The teacher's success is {success:.3f}. Wrote {out / 'report.html'}")

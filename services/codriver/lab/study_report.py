@@ -1,0 +1,126 @@
+"""The companion-teaching study as a table, plots and a page."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from codriver import files
+from codriver.dialogue.table import write_csv
+from codriver.lab import companion_teaching as study
+from codriver.lab.measures import Estimate, margin, moving_mean
+from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, as_svg, new_axes
+from codriver.lab.report import Grid, page
+from codriver.lab.study import Result
+
+COLOURS = dict(zip(study.MAIN, (GREY, PURPLE, GREEN, ORANGE, BLUE), strict=True))
+Results = Mapping[str, list[Result]]
+
+
+def save_study(out: Path, results: Results, teacher: float) -> Grid:
+    """Writes results.csv, learning.svg and report.html, and returns the table."""
+    summaries = {name: study.summarize(runs) for name, runs in results.items()}
+    names = study.Summary._fields
+    table = [
+        ["scheme", *(name.replace("_", " ") for name in names)],
+        *([arm, *map(_shown, summary)] for arm, summary in summaries.items()),
+    ]
+    header = ["scheme", *(name + part for name in names for part in ("", "_margin"))]
+    rows = (
+        [arm, *(x for figure in summary for x in _cells(figure))]
+        for arm, summary in summaries.items()
+    )
+    files.write(out / "results.csv", write_csv(header, rows))
+
+    main = _training(results, teacher, 100, study.SAFE_UNTIL)
+    plots = {
+        "What callers meet: success over the last 100 dialogues": main,
+        "The paper's figure 2: success over the last 1,000 dialogues": _training(
+            results, teacher, 1_000
+        ),
+        "The paper's figure 3: the student alone, in tests": _tests(results, teacher),
+        "Failed dialogues against taught turns": _costs(results),
+    }
+    facts = {
+        "Seeds": len(results["guided"]),
+        "Teacher's success": f"{teacher:.3f}",
+        "Bands and ±": "95% intervals over seeds",
+        "Crosses": "the paper's own figures",
+    }
+    files.write(out / "learning.svg", main)
+    tables = {"Ours": table, "The paper's": _published()}
+    files.write(out / "report.html", page("Companion teaching", facts, {}, plots, tables))
+    return table
+
+
+def _shown(figure: Estimate | float | None) -> str:
+    if not isinstance(figure, Estimate):
+        return "" if figure is None else "never" if math.isinf(figure) else f"{figure:,.0f}"
+    digits = 3 if 0 < figure.mean < 1 else 0
+    return f"{figure.mean:,.{digits}f} ± {figure.margin:,.{digits}f}".removesuffix(" ± nan")
+
+
+def _cells(figure: Estimate | float | None) -> list[str]:
+    numbers = figure if isinstance(figure, Estimate) else (figure, None)
+    return ["" if number is None else f"{number:.4f}" for number in numbers]
+
+
+def _published() -> Grid:
+    rows = {f"test at {done:,}": row for done, row in study.PAPER_TESTS.items()}
+    rows |= {f"training, first {done:,}": row for done, row in study.PAPER_TRAINING.items()}
+    strategies = list(study.PAPER_TESTS[500])
+    return [
+        ["", *strategies],
+        *([name, *(f"{row[s]:.2f}" for s in strategies)] for name, row in rows.items()),
+    ]
+
+
+def _band(axes: Axes, name: str, results: Results, x: ArrayLike, by_seed: ArrayLike) -> None:
+    mean, spread = np.asarray(by_seed).mean(axis=0), margin(by_seed)
+    turns = max(sum(result.taught) for result in results[name])
+    axes.plot(x, mean, color=COLOURS[name], label=f"{name}, {turns:,} turns" if turns else name)
+    axes.fill_between(x, mean - spread, mean + spread, color=COLOURS[name], alpha=0.15, linewidth=0)
+
+
+def _finish(axes: Axes, teacher: float, published: Mapping[int, Mapping[str, float]]) -> str:
+    axes.axhline(teacher, color="black", linestyle="--", linewidth=1, label="the teacher")
+    for done, row in published.items():
+        if done <= axes.get_xlim()[1]:
+            axes.scatter(
+                [done] * len(row), list(row.values()), c=[COLOURS[s] for s in row], marker="x"
+            )
+    axes.set(xlim=(0, None), ylim=(0, 1))
+    return as_svg(axes)
+
+
+def _training(results: Results, teacher: float, window: int, until: int | None = None) -> str:
+    axes = new_axes("dialogues", f"success, last {window:,}")
+    for name in study.MAIN:
+        ends, curves = moving_mean([result.success[:until] for result in results[name]], window)
+        _band(axes, name, results, ends[::10], curves[:, ::10])
+    return _finish(axes, teacher, study.PAPER_TRAINING if window == 1_000 else {})
+
+
+def _tests(results: Results, teacher: float) -> str:
+    axes = new_axes("dialogues", "success")
+    for name in study.MAIN:
+        by_seed = [[means[0] for means in result.tests.values()] for result in results[name]]
+        _band(axes, name, results, list(results[name][0].tests), by_seed)
+    return _finish(axes, teacher, study.PAPER_TESTS)
+
+
+def _costs(results: Results) -> str:
+    axes = new_axes("taught turns", f"failed of the first {study.OPENING:,}")
+    for name, runs in results.items():
+        family = name.partition(",")[0]
+        taught = np.mean([sum(result.taught[: study.OPENING]) for result in runs])
+        failed = [result.success[: study.OPENING].count(0) for result in runs]
+        style = {"label": name} if name == family else {"alpha": 0.4}
+        axes.errorbar(
+            taught, np.mean(failed), margin(failed), fmt="o", color=COLOURS[family], **style
+        )
+    axes.set_ylim(bottom=0)
+    return as_svg(axes)

@@ -1,0 +1,41 @@
+"""The paper's student: one Q-network over the features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from codriver import draws
+from codriver.dialogue import features
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.task import Task
+from codriver.models.network import Network
+from codriver.models.scorer import Scores
+
+
+class QScorer:
+    """A second head, if there is one, estimates the reward for success (Chang et al. 2017)."""
+
+    def __init__(self, task: Task, network: Network) -> None:
+        self._task = task
+        self.network = network
+        self.tensors = network.parameters
+        self.two_heads = len(self.tensors[-1]) > len(task.actions)
+        self.architecture = "two-headed dqn" if self.two_heads else "dqn"
+
+    @classmethod
+    def untrained(cls, task: Task, seed: int, heads: int = 1) -> "QScorer":
+        size = features.width(task.domain), heads * len(task.actions)
+        return cls(task, Network.random(*size, draws.derive(seed, "student")))
+
+    def with_tensors(self, tensors: list[Tensor]) -> "QScorer":
+        return QScorer(self._task, Network(tensors))
+
+    def score(self, situations: Sequence[Situation]) -> Scores:
+        actions = self._task.actions
+        outputs = self.network(torch.from_numpy(features.matrix(situations))).numpy()
+        values, outlook = outputs[:, : len(actions)], outputs[:, -len(actions) :]
+        preference = np.where([actions.legal(s) for s in situations], values, -np.inf)
+        odds = np.exp(preference - preference.max(axis=1, keepdims=True))
+        return Scores(preference, values, outlook, 1 - 1 / odds.sum(axis=1))

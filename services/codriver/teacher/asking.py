@@ -1,0 +1,45 @@
+"""When to spend the budget: the ways of Chang et al. (2017), and `unsure`."""
+
+from collections import deque
+from statistics import fmean
+
+from codriver import draws
+from codriver.dialogue.events import ActionProposed
+
+RANDOM_SHARE = 0.6
+IMPORTANT_ABOVE, UNCERTAIN_BELOW = 5.0, 10.0
+FAILING_BELOW, FAILING_TURNS = 1.2, 25
+DOUBT_ABOVE, WARY_DOUBT_ABOVE = 0.1, 0.02
+
+
+class Asker:
+    def __init__(self, when: str, seed: int) -> None:
+        """`when` names one of the methods below, or several joined by +, which must all agree."""
+        self._tests = [getattr(self, f"_{name}") for name in when.split("+")]
+        self._seed = seed
+        self._outlooks: deque[float] = deque(maxlen=FAILING_TURNS)
+
+    def asks(self, turn: ActionProposed) -> bool:
+        proposal = turn.proposal
+        self._outlooks.append(proposal.outlook)
+        if proposal.wary and proposal.doubt > WARY_DOUBT_ABOVE:
+            return True
+        return all(test(turn) for test in self._tests)
+
+    def _early(self, turn: ActionProposed) -> bool:
+        return True
+
+    def _random(self, turn: ActionProposed) -> bool:
+        return draws.uniform(self._seed, *turn.utterance[:2], "ask") < RANDOM_SHARE
+
+    def _important(self, turn: ActionProposed) -> bool:
+        return turn.proposal.importance > IMPORTANT_ABOVE
+
+    def _uncertain(self, turn: ActionProposed) -> bool:
+        return turn.proposal.importance < UNCERTAIN_BELOW
+
+    def _failing(self, turn: ActionProposed) -> bool:
+        return turn.proposal.outlook < FAILING_BELOW * fmean(self._outlooks)
+
+    def _unsure(self, turn: ActionProposed) -> bool:
+        return turn.proposal.doubt > DOUBT_ABOVE

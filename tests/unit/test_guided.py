@@ -1,0 +1,167 @@
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from codriver.dialogue.events import ActionProposed, DialogueEnded
+from codriver.dialogue.strategies import ASKS, STRATEGIES
+from codriver.lab.evaluation import evaluate
+from codriver.lab.training import Classroom, Plan, train
+from codriver.learner.learner import Learner
+from codriver.models import weights
+from codriver.models.catalog import chooser_named
+from codriver.models.rules import RulePolicy
+from codriver.models.student import Student
+from codriver.teacher.asking import Asker
+from tests.support import believe, spoke
+
+
+def test_it_learns_from_150_turns_and_not_without_them(paper):
+    plan = Plan(budget=150, dialogues=100, test_every=0, test_dialogues=300)
+    teacher = chooser_named("paper", paper)
+    taught, untaught = (
+        fmean(
+            train(paper, teacher, replace(plan, budget=b, seed=s)).tests[100].success
+            for s in (1, 2, 3)
+        )
+        for b in (150, 0)
+    )
+    assert taught > 0.72 > untaught
+
+
+def test_an_example_is_read_as_the_sensible_action_that_says_the_same(paper):
+    situation = believe(paper, "inform(food=thai)")
+    forms = [
+        paper.actions.sensible_form(name, situation)
+        for name in ("offer_2", "confirm_area", "confirm_food")
+    ]
+    assert forms == ["offer_4", "request_area", None]
+
+
+def turn(number=1, **proposed):
+    reply = spoke(f"d{number}")
+    return ActionProposed(reply.utterance, reply.belief, reply.proposal._replace(**proposed))
+
+
+@pytest.mark.parametrize(
+    ("when", "proposed", "asks"),
+    [
+        ("early", {}, True),
+        ("important", {"importance": 5.1}, True),
+        ("important", {"importance": 4.9}, False),
+        ("uncertain", {"importance": 9.9}, True),
+        ("uncertain", {"importance": 10.1}, False),
+        ("failing", {"outlook": 11.9}, True),
+        ("failing", {"outlook": 12.2}, False),
+        ("uncertain+failing", {"outlook": 5, "importance": 9}, True),
+        ("uncertain+failing", {"outlook": 5, "importance": 11}, False),
+        ("unsure", {"doubt": 0.2}, True),
+        ("unsure", {"doubt": 0.05}, False),
+        ("unsure", {"doubt": 0.05, "wary": True}, True),
+    ],
+)
+def test_when_to_ask(when, proposed, asks):
+    asker = Asker(when, seed=0)
+    for outlook in [1_000] + [10] * 24:
+        asker.asks(turn(outlook=outlook))
+    assert asker.asks(turn(**proposed)) == asks
+
+
+def test_random_asks_on_six_turns_in_ten():
+    asker = Asker("random", seed=0)
+    assert fmean(asker.asks(turn(number)) for number in range(3_000)) == pytest.approx(
+        0.6, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("strategy", ["eapc", "guided"])
+@pytest.mark.parametrize("ask", ASKS)
+def test_any_strategy_takes_any_way_of_asking(hotels, strategy, ask):
+    plan = Plan(strategy, budget=10_000, dialogues=60, test_dialogues=1, ask=ask)
+    run = train(hotels, RulePolicy(hotels), plan)
+    loaded = weights.load(weights.dump(run.student), hotels, "file")
+    assert evaluate(hotels, loaded, 20, 0) == evaluate(hotels, run.student, 20, 0)
+    assert sum(trained.taught_turns for trained in run.dialogues) > 0 or ask == "important"
+
+
+def test_the_second_head_learns_the_reward_for_success_alone(hotels):
+    plan = Plan("ea", budget=10_000, dialogues=300, test_dialogues=1, ask="failing")
+    situation = believe(hotels, "inform(quarter=hills)")
+    scores = train(hotels, RulePolicy(hotels), plan).student.scorer.score([situation])
+    at = hotels.actions.index[RulePolicy(hotels).choose([situation])[0]]
+    assert 2 < scores.outlook[0, at] - scores.values[0, at] < 8  # The turns still to come.
+
+
+def test_the_brake_undoes_a_poisoned_learner_and_asks_more(restaurants, caplog):
+    classroom = Classroom(restaurants, RulePolicy(restaurants), Plan(budget=10_000, seed=3))
+    numbers = iter(range(10_000))
+
+    def hold(count):
+        return [classroom.converse(next(numbers)) for _ in range(count)]
+
+    def success():
+        return evaluate(restaurants, classroom.policy.student, 300, 0).success
+
+    calm = hold(400)[-100:]
+    good = success()
+    assert not classroom.roll_backs
+
+    for number, (_, replies) in enumerate(calm * 10):  # Forged lessons: always offer at once.
+        forged = replies[0]._replace(action="offer", chosen_by="teacher", teacher="forger")
+        utterance = forged.utterance._replace(dialogue=f"forged-{number}", time=400)
+        classroom.learner.observe(forged._replace(utterance=utterance))
+    hold(1)
+    assert success() < good - 0.2
+
+    for _ in range(100):
+        hold(not classroom.roll_backs)
+    [version] = classroom.roll_backs.values()
+    assert f"going back to policy version {version}" in caplog.text
+    assert classroom.policy.student.wary and success() > good - 0.05
+
+    def lessons(dialogues):
+        return sum(bool(reply.teacher) for _, replies in dialogues for reply in replies)
+
+    assert lessons(hold(99)) > 1.5 * lessons(calm)
+    hold(150)
+    assert not classroom.policy.student.wary and success() > good - 0.05
+
+
+def shielded(task):
+    return Learner(Student.untrained(task, 0, "guided"), STRATEGIES["guided"], 0, shielded=True)
+
+
+def hold(learner, name, success, *, variety=0, revision=0, **fields):
+    goals = {
+        "board": {"full": 0.5 + variety % 50 / 100},
+        "quarter": {"hills": 0.5 + variety // 50 / 100},
+    }
+    reply = spoke(name, **fields)
+    learner.observe(reply._replace(belief=reply.belief._replace(goals=goals)))
+    learner.observe(DialogueEnded(name, 1, 1.0, success, revision))
+
+
+def test_trust_takes_agreement_in_many_different_situations(hotels):
+    learner = shielded(hotels)
+    for number in range(400):
+        hold(learner, f"same{number}", True, chosen_by="fallback")
+    for number in range(300):
+        action = "offer" if number % 5 else "repeat"
+        hold(learner, f"mixed{number}", True, variety=number, chosen_by="fallback", action=action)
+    assert not learner.graduate().trusted
+    for number in range(200):
+        hold(learner, f"agreed{number}", True, variety=number, chosen_by="fallback")
+    assert learner.graduate().trusted
+
+
+def test_trust_is_lost_by_failures_also_if_they_come_as_corrections(hotels):
+    learner = shielded(hotels)
+    for number in range(200):
+        hold(learner, f"a{number}", number % 10 > 0, variety=number, chosen_by="teacher")
+    for number in range(90):
+        hold(learner, f"b{number}", number % 10 > 0)
+        hold(learner, f"unreported{number}", None)
+    assert learner.graduate().trusted
+    for number in range(40):
+        hold(learner, f"b{number}", False, revision=1)
+    assert not learner.graduate().trusted
