@@ -204,6 +204,19 @@ async def test_a_stopped_learner_and_a_broken_teacher_silence_nobody(start, monk
         assert system.store.status()[:3] == (50, 0, 0)
 
 
+@in_loop
+async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start):
+    async with start(ask="unsure", fallback=False, budget=60, turn_deadline=60) as system:
+        await until(lambda: system.learner.learner)
+        await simulate(system, 100, callers=32)
+        paid = [reply.proposal.version for reply in logged(system, SystemSpoke) if reply.teacher]
+        assert len({*paid}) >= 3
+
+        system.store.set_budget(1_000)
+        await system.learner.SetPaused(SetPausedRequest(paused=True))
+        assert len(await simulate(system, 16, callers=16)) == 16  # No version comes; all go on.
+
+
 async def question_for(system, dialogue):
     await system.teacher.ListQuestions(ListQuestionsRequest())
     reply = say(system, dialogue)

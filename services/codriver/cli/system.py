@@ -33,6 +33,7 @@ from codriver.runtime.switchboard import Manners, Switchboard
 from codriver.runtime.worker import Worker
 from codriver.simulator.service import SimulatorService
 from codriver.teacher.companion import Companion
+from codriver.teacher.pacing import Pacing
 from codriver.teacher.service import ModelTeacher, TeacherService
 from codriver.tracker.service import TrackerService
 
@@ -61,7 +62,10 @@ class System:
         self.policy = PolicyService(untrained, bus, store, settings.seed)
         fallback = RulePolicy(task) if settings.fallback else None
         companion = Companion(task, strategy, fallback, settings.seed)
-        self.teacher = TeacherService(task, bus, store, companion, model, settings.teacher_wait)
+        pacing = Pacing() if strategy.ask == "unsure" and not settings.lock_step else None
+        self.teacher = TeacherService(
+            task, bus, store, companion, model, settings.teacher_wait, pacing
+        )
         course = Course(
             strategy,
             settings.seed,
@@ -88,6 +92,7 @@ class System:
             worker.start()
         chores = [
             asyncio.create_task(_every(TICK, self.teacher.close_questions)),
+            asyncio.create_task(_every(TICK, self.teacher.release_held)),
             asyncio.create_task(_every(1.0, self.pump.wake)),  # Retries after a fault.
             asyncio.create_task(
                 _every(min(10.0, self._settings.idle_timeout), self.switchboard.end_abandoned)

@@ -31,7 +31,7 @@ class Companion:
 
     def wants_advice(self, turn: ActionProposed, situation: Situation) -> bool:
         gives = self._strategy.teacher_gives
-        if gives == "nothing" or (gives == "critique" and self._shields(turn)):
+        if gives == "nothing" or (gives == "critique" and self.shields(turn)):
             return False  # A critique is of the student's action, so the student must be acting.
         matters = turn.utterance.turn < limits.LIVE_TURNS and len(self.choices(situation)) > 1
         return matters and self._asker.asks(turn)
@@ -55,7 +55,7 @@ class Companion:
         return reply._replace(teacher=advice.teacher, advice=advice.action, critique=critique)
 
     def untaught(self, turn: ActionProposed, situation: Situation) -> SystemSpoke:
-        if self._fallback and self._shields(turn):
+        if self._fallback and self.shields(turn):
             return self.reply(turn, situation, self._fallback.choose([situation])[0], FALLBACK)
         return self.reply(turn, situation, turn.proposal.action, STUDENT)
 
@@ -68,5 +68,5 @@ class Companion:
         probability = turn.proposal.probability if by == STUDENT else 1.0
         return SystemSpoke(*turn, action, acts, text, by, probability, ended=acts == GOODBYE)
 
-    def _shields(self, turn: ActionProposed) -> bool:
+    def shields(self, turn: ActionProposed) -> bool:
         return self._fallback is not None and not turn.proposal.trusted

@@ -17,6 +17,7 @@ from codriver.runtime.bus import Bus, Consumer
 from codriver.runtime.settings import HUMAN
 from codriver.runtime.store import Question, Settlement, Store
 from codriver.teacher.companion import Advice, Companion
+from codriver.teacher.pacing import Pacing
 from codriver.v1 import teacher_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -40,12 +41,14 @@ class TeacherService:
         companion: Companion,
         model: ModelTeacher | None,
         wait: float,
+        pacing: Pacing | None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """With no model, the teacher is a person, who has `wait` seconds for each question."""
         self._task, self._bus, self._store = task, bus, store
         self._companion, self._model = companion, model
         self._wait, self._clock = wait, clock
+        self._pacing = pacing
         self._present_until = 0.0
         self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
         self.consumer = Consumer(bus, "teacher", (ActionProposed,), self._decide)
@@ -61,6 +64,11 @@ class TeacherService:
                 last_call = began + LAST_CALL * (deadline - began)
                 questions.append(Question(turn, min(now + self._wait, last_call)))
                 continue
+            if asking and self._model and self._pacing and not self._pacing.allows(turn, now):
+                if not self._companion.shields(turn):
+                    self._pacing.hold(turn)
+                    continue
+                asking = False  # The fallback can answer at once, and for nothing.
             untaught = self._companion.untaught(turn, situation)
             taught = self._taught_by_model(turn, situation) if asking else None
             settlements.append(Settlement(taught or untaught, untaught))
@@ -83,6 +91,10 @@ class TeacherService:
         except Exception:  # Whatever is wrong with a teacher, the caller still gets a reply.
             log.exception("the teacher '%s' gave no usable answer", self._model.name)
             return None
+
+    def release_held(self) -> None:
+        if self._pacing and (turns := self._pacing.release()):
+            self._bus.publish(turns)
 
     def close_questions(self) -> None:
         """Answer without the teacher wherever it is too late, has left or cannot be paid."""

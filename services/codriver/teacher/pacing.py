@@ -1,0 +1,37 @@
+"""Keeps a model teacher from running ahead of the learner.
+
+A student that asks when it is unsure stays unsure until it has learned the answer. With many
+callers at once, it would spend its whole budget on their first turns before then.
+"""
+
+from codriver.dialogue.events import ActionProposed, BeliefUpdated
+
+LESSONS_AHEAD = 6  # That may be bought for one policy version.
+LONGEST_HOLD = 1.0  # Seconds, and at most a fifth of the turn's time.
+
+
+class Pacing:
+    def __init__(self) -> None:
+        self._version = self._lessons = 0
+        self._held: list[ActionProposed] = []
+
+    def allows(self, turn: ActionProposed, now: float) -> bool:
+        """Whether to ask now. A turn that has waited long enough always may."""
+        if turn.proposal.version > self._version:
+            self._version, self._lessons = turn.proposal.version, 0
+        _, _, began, deadline, *_ = turn.utterance
+        if self._lessons >= LESSONS_AHEAD and now - began < min(
+            LONGEST_HOLD, (deadline - began) / 5
+        ):
+            return False
+        self._lessons += 1
+        return True
+
+    def hold(self, turn: ActionProposed) -> None:
+        """Not stored: nothing has been answered, so after a crash the caller's retry serves."""
+        self._held.append(turn)
+
+    def release(self) -> list[BeliefUpdated]:
+        """The held turns, for the policy to propose afresh."""
+        held, self._held = self._held, []
+        return [BeliefUpdated(turn.utterance, turn.belief) for turn in held]
