@@ -14,7 +14,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
         "codriver-demo"
     ),
-    dialogues: Annotated[int, options.count("Simulated calls to place.")] = 2_000,
+    dialogues: Annotated[int, options.count("Simulated calls to place.")] = 1_500,
     seed: options.Seed = Settings.seed,
 ) -> None:
     """Watch simulated callers and a model teacher train a live system."""

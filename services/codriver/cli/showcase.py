@@ -17,7 +17,7 @@ from codriver.runtime.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest, SimulateResponse
 
 CALLERS = 8
-BUDGET = 1_000
+BUDGET = 300
 TEST_DIALOGUES = 1_000
 ROWS = 10
 

@@ -1,4 +1,4 @@
-"""The learner on the bus and over gRPC. It runs on its own thread, and no turn waits for it."""
+"""The learner on the bus and over gRPC. It runs on a thread of its own."""
 
 import logging
 import time
@@ -29,9 +29,7 @@ class Course:
     seed: int
     shielded: bool
     publish_interval: float
-    lock_step: (
-        bool  # Learn only when a dialogue is complete, and publish each time, as `train` does.
-    )
+    lock_step: bool  # Learn and publish when each dialogue is complete, as `train` does.
 
 
 class LearnerService:
@@ -81,18 +79,12 @@ class LearnerService:
 
     def _take_in(self, events: Sequence[Memorable]) -> list[Event]:
         learner = self._resumed()
-        asks_if_unsure = self._course.strategy.ask == "unsure"
         for event in events:
             learner.observe(event)
-            # Until it has the lesson, a student that asks when unsure would pay for it again.
-            self._urgent |= (
-                isinstance(event, SystemSpoke) and bool(event.teacher) and asks_if_unsure
-            )
-            if (
-                self._course.lock_step
-                and isinstance(event, DialogueEnded)
-                and event.success is not None
-            ):
+            if isinstance(event, SystemSpoke):
+                # Until it has the lesson, a student that asks when unsure would pay for it again.
+                self._urgent |= bool(event.teacher) and self._course.strategy.ask == "unsure"
+            elif self._course.lock_step and event.success is not None:
                 self._endings[event.dialogue] = event
         self._store.remember(events, learner.memory.horizon)
         return []
