@@ -70,6 +70,13 @@ def test_the_search_method(hotels, heard, method):
     assert believe(hotels, heard).belief.method == {method: 1.0}
 
 
+def test_a_bare_yes_or_no_does_not_settle_an_implicit_confirmation(hotels):
+    said = "impl-conf(board=full) impl-conf(quarter=hills) request(parking)"
+    for answer in ("affirm()", "negate()"):
+        belief = believe(hotels, "inform(board=full)", (said, answer)).belief
+        assert belief.goals == {"board": {"full": 1.0}}
+
+
 def test_a_request_stands_until_it_is_answered(hotels):
     turns = ["request(phone)", ("request(board)", "inform(board=full)")]
     assert believe(hotels, *turns).belief.requested == {"phone": 1.0}

@@ -9,7 +9,7 @@ from codriver.dialogue.domain import Domain
 from codriver.dialogue.spec import fold, slot_name
 from codriver.errors import BadInput
 
-ROUNDING = 1.01  # Real recognisers give scores of just over 1.
+LOWEST, HIGHEST = -1e-6, 1.01  # Real recognisers round to just outside 0 and 1.
 
 
 def admit(
@@ -24,7 +24,7 @@ def admit(
     ignored: dict[Act, None] = {}
     for position, (score, acts) in enumerate(hypotheses):
         where = f"hypotheses[{position}]"
-        if not 0 <= score <= ROUNDING:
+        if not LOWEST <= score <= HIGHEST:
             raise BadInput(f"{where}.score: {score} is not a probability between 0 and 1")
         limits.enforce(f"{where}.acts", len(acts), limits.ACTS_PER_HYPOTHESIS)
         kept: dict[Act, None] = {}
@@ -34,7 +34,7 @@ def admit(
                 ignored[act] = None
             else:
                 kept[known] = None
-        admitted.append(Hypothesis(score, tuple(kept)))
+        admitted.append(Hypothesis(max(score, 0.0), tuple(kept)))
     total = math.fsum(score for score, _ in admitted)
     if total > 1 + 1e-9:
         admitted = [Hypothesis(score / total, acts) for score, acts in admitted]

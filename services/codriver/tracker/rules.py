@@ -67,12 +67,12 @@ class Evidence:
                 self.refused[Act(kind, slot, value)] += score
                 if slot == self._name_slot:
                     types["reqalts"] = None
-        for _, slot, value in self._to_confirm:
+        for kind, slot, value in self._to_confirm:
             if slot in informed:
                 continue
-            if "negate" in types:
+            if "negate" in types and len(self._to_confirm) == 1:  # Of several, which was wrong?
                 self.denied[slot][value] += score
-            elif "affirm" in types:
+            elif "affirm" in types and kind == "expl-conf":
                 self.given[slot][value] += score
         for slot, values in informed.items():
             for value in values:
