@@ -75,7 +75,7 @@ def served_live(callers: int, seeds: range) -> None:
 
 
 def seeds_from(given: list[str]) -> range:
-    first, count = map(int, given) if given else (10, 10)
+    first, count = map(int, given) if given else (20, 10)
     return range(first, first + count)
 
 

@@ -55,9 +55,10 @@ def turn(number=1, **proposed):
         ("failing", {"outlook": 12.2}, False),
         ("uncertain+failing", {"outlook": 5, "importance": 9}, True),
         ("uncertain+failing", {"outlook": 5, "importance": 11}, False),
-        ("unsure", {"doubt": 0.2}, True),
-        ("unsure", {"doubt": 0.05}, False),
-        ("unsure", {"doubt": 0.05, "wary": True}, True),
+        ("unsure", {"doubt": 0.2, "lessons": 1_000}, True),
+        ("unsure", {"doubt": 0.05, "lessons": 1_000}, False),
+        ("unsure", {"doubt": 0.05, "lessons": 1_000, "wary": True}, True),
+        ("unsure", {"doubt": 0.0, "lessons": 8}, True),
     ],
 )
 def test_when_to_ask(when, proposed, asks):
@@ -67,10 +68,11 @@ def test_when_to_ask(when, proposed, asks):
     assert asker.asks(turn(**proposed)) == asks
 
 
-def test_random_asks_on_six_turns_in_ten():
-    asker = Asker("random", seed=0)
-    assert fmean(asker.asks(turn(number)) for number in range(3_000)) == pytest.approx(
-        0.6, abs=0.03
+@pytest.mark.parametrize(("when", "share"), [("random", 0.6), ("unsure", 0.25)])
+def test_the_share_of_turns_asked_about_by_chance(when, share):
+    asker = Asker(when, seed=0)
+    assert fmean(asker.asks(turn(number, lessons=50)) for number in range(3_000)) == pytest.approx(
+        share, abs=0.03
     )
 
 

@@ -31,6 +31,7 @@ class Proposal(NamedTuple):
     importance: float = 0.0  # The best action's expected reward, less the worst's.
     outlook: float = 0.0  # The expected reward for success.
     doubt: float = 0.0
+    lessons: int = 0  # The teacher's examples that it has had.
 
 
 class DialogueStarted(NamedTuple):

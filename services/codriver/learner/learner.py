@@ -104,6 +104,7 @@ class Learner:
             trusted=self.record.trust.earned,
             wary=self.record.brake.applied,
             exploration=last + (first - last) * left,
+            lessons=len(self._lessons),
         )
         return self.student
 

@@ -25,6 +25,7 @@ class Student:
     trusted: bool = False
     wary: bool = False  # It has been rolled back, and should ask more for now.
     exploration: float = 0.0
+    lessons: int = 0  # The teacher's examples that it has had.
 
     @classmethod
     def untrained(cls, task: Task, seed: int, architecture: str = "dqn") -> "Student":

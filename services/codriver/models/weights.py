@@ -33,6 +33,7 @@ class Header(BaseModel):
     trusted: bool
     wary: bool
     exploration: float = Field(ge=0, le=1)
+    lessons: int = Field(default=0, ge=0)
     sha256: str
 
 
@@ -49,6 +50,7 @@ def dump(student: Student) -> bytes:
         trusted=student.trusted,
         wary=student.wary,
         exploration=student.exploration,
+        lessons=student.lessons,
         sha256=_checksum(tensors),
     )
     named = {f"t{position}": tensor for position, tensor in enumerate(tensors)}
@@ -75,7 +77,7 @@ def load(data: bytes, task: Task, source: str) -> Student:
     tensors = [named[name].clone() for name in layout]
     if _checksum(tensors) != header.sha256:
         raise BadInput(f"{source}: is damaged; its checksum does not match")
-    standing = header.model_dump(include={"version", "trusted", "wary", "exploration"})
+    standing = header.model_dump(include={"version", "trusted", "wary", "exploration", "lessons"})
     if not (student := Student(task, blank.with_tensors(tensors), **standing)).finite():
         raise BadInput(f"{source}: holds numbers that are not finite")
     return student

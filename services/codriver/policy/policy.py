@@ -39,6 +39,7 @@ class Policy:
                 importance=max(rewards) - min(rewards),
                 outlook=float(outlook[best]),
                 doubt=float(doubt),
+                lessons=student.lessons,
             )
             proposed.append(ActionProposed(utterance, belief, proposal))
         return proposed

@@ -10,6 +10,7 @@ RANDOM_SHARE = 0.6
 IMPORTANT_ABOVE, UNCERTAIN_BELOW = 5.0, 10.0
 FAILING_BELOW, FAILING_TURNS = 1.2, 25
 DOUBT_ABOVE, WARY_DOUBT_ABOVE = 0.1, 0.02
+GROUNDING = 25  # Lessons before the student's own doubt counts for anything.
 
 
 class Asker:
@@ -42,4 +43,7 @@ class Asker:
         return turn.proposal.outlook < FAILING_BELOW * fmean(self._outlooks)
 
     def _unsure(self, turn: ActionProposed) -> bool:
-        return turn.proposal.doubt > DOUBT_ABOVE
+        """With spot checks: a student is sure that what it has never been shown is never done."""
+        checked = (GROUNDING / max(turn.proposal.lessons, GROUNDING)) ** 2
+        luck = draws.uniform(self._seed, *turn.utterance[:2], "ask")
+        return turn.proposal.doubt > DOUBT_ABOVE or luck < checked

@@ -132,6 +132,7 @@ class Proposal(_message.Message):
     IMPORTANCE_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     DOUBT_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
     action: _builtins.str
     probability: _builtins.float
     """With which the student chose it, exploration included."""
@@ -147,6 +148,8 @@ class Proposal(_message.Message):
     """
     outlook: _builtins.float
     doubt: _builtins.float
+    lessons: _builtins.int
+    """The teacher's examples that it has had."""
     def __init__(
         self,
         *,
@@ -159,10 +162,11 @@ class Proposal(_message.Message):
         importance: _builtins.float = ...,
         outlook: _builtins.float = ...,
         doubt: _builtins.float = ...,
+        lessons: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "best", b"best", "doubt", b"doubt", "importance", b"importance", "outlook", b"outlook", "probability", b"probability", "trusted", b"trusted", "version", b"version", "wary", b"wary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "best", b"best", "doubt", b"doubt", "importance", b"importance", "lessons", b"lessons", "outlook", b"outlook", "probability", b"probability", "trusted", b"trusted", "version", b"version", "wary", b"wary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
