@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from codriver.dialogue.strategies import ASKS
-from codriver.lab.measures import Estimate, estimate, hitting_time, risk_index, worst_window
+from codriver.lab.measures import (
+    HITTING_LINE,
+    Estimate,
+    estimate,
+    hitting_time,
+    risk_index,
+    worst_window,
+)
 from codriver.lab.study import Result, Setting
 from codriver.lab.training import Plan
 
@@ -67,11 +74,15 @@ class Summary(NamedTuple):
 def summarize(results: list[Result]) -> Summary:
     success = np.array([result.success for result in results])
     tests = {done: [result.tests[done][0] for result in results] for done in results[0].tests}
+    # The fitted curve has one bend, so the early tests count only if the line is crossed early.
+    regular = [done for done in tests if done > EARLY]
+    slow = regular and np.mean(tests[regular[0]]) < HITTING_LINE
+    fitted = regular if slow else list(tests)
     return Summary(
         estimate([sum(result.taught) for result in results]),
         estimate((1 - success[:, :OPENING]).sum(axis=1)),
         worst_window(success[:, :SAFE_UNTIL], 100),
         estimate(risk_index(success)),
-        hitting_time(list(tests), np.mean(list(tests.values()), axis=1)),
+        hitting_time(fitted, np.mean([tests[done] for done in fitted], axis=1)),
         *(estimate(tests[n]) if n in tests else None for n in (100, 500, 1_000, 2_000, 6_000)),
     )

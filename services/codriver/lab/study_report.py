@@ -26,7 +26,7 @@ def save_study(out: Path, results: Results, teacher: float) -> Grid:
     names = study.Summary._fields
     table = [
         ["scheme", *(name.replace("_", " ") for name in names)],
-        *([arm, *map(_shown, summary)] for arm, summary in summaries.items()),
+        *([arm, *map(_shown, names, summary)] for arm, summary in summaries.items()),
     ]
     header = ["scheme", *(name + part for name in names for part in ("", "_margin"))]
     rows = (
@@ -56,10 +56,10 @@ def save_study(out: Path, results: Results, teacher: float) -> Grid:
     return table
 
 
-def _shown(figure: Estimate | float | None) -> str:
+def _shown(measure: str, figure: Estimate | float | None) -> str:
     if not isinstance(figure, Estimate):
         return "" if figure is None else "never" if math.isinf(figure) else f"{figure:,.0f}"
-    digits = 3 if 0 < figure.mean < 1 else 0
+    digits = 3 if measure.startswith(("test", "worst")) else 0
     return f"{figure.mean:,.{digits}f} ± {figure.margin:,.{digits}f}".removesuffix(" ± nan")
 
 
