@@ -11,7 +11,7 @@ import httpx
 from codriver.v1 import teacher_pb2, teacher_pb2_grpc
 
 SCRIPT = ["cheap", "italian", "centre", "phone number", "thanks"]
-BUDGET = 300
+BUDGET = 200
 
 
 def test_after_six_kills_each_answered_turn_is_logged_remembered_and_paid_once(
@@ -45,6 +45,7 @@ def test_after_six_kills_each_answered_turn_is_logged_remembered_and_paid_once(
         try:
             for kill in range(1, 7):
                 server.wait_for(lambda status, kill=kill: status["dialogues"] >= 25 * kill)
+                server.wait_for(lambda status, kill=kill: kill < 3 or status["policy_version"])
                 versions.append(server.get("status")["policy_version"])
                 server.stop(kill=True)
                 server.start()

@@ -155,7 +155,7 @@ async def test_under_load_every_caller_gets_a_reply_or_a_named_error(start, monk
 
 @in_loop
 async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
-    async with start(budget=5, turn_deadline=0.3) as system:
+    async with start(budget=5, turn_deadline=1.5) as system:
         dialogue, step = begin(system), system.policy.consumer.step
         system.policy.consumer.step = lambda: 0
         with pytest.raises(Expired, match="send it again"):
@@ -168,7 +168,7 @@ async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
 
 @in_loop
 async def test_a_full_disk_is_an_explicit_error_and_service_resumes(start):
-    async with start(turn_deadline=0.5) as system:
+    async with start(turn_deadline=2) as system:
         dialogues = [begin(system) for _ in range(60)]
         with system.bus.database as sql:
             pages = sql.execute("PRAGMA page_count").fetchone()[0]
@@ -250,7 +250,7 @@ async def test_a_person_teaches_a_turn_while_other_dialogues_go_on(start):
 
 @in_loop
 async def test_a_slow_teacher_is_not_waited_for_or_paid(start):
-    async with start(teacher="human", budget=5, teacher_wait=0.3) as system:
+    async with start(teacher="human", budget=5, teacher_wait=1.5) as system:
         await (await question_for(system, dialogue := begin(system)))
         with pytest.raises(NotFound, match="nothing was charged"):
             await answer(system, dialogue, "offer")

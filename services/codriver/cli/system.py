@@ -107,7 +107,7 @@ class System:
             for worker in workers:
                 worker.stop()
             if all(worker.join(GRACE) for worker in workers):
-                self.learner.flush()
+                self.learner.close()
 
     def _set_budget(self, total: int | None) -> None:
         stored = self.store.budget_total()

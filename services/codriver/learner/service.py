@@ -69,9 +69,15 @@ class LearnerService:
         self._busy = learner.learn()
         due = self._clock() - self._published_at >= self._course.publish_interval
         if due or self._urgent or learner.restored is not None:
-            self.flush()
+            self._flush()
 
-    def flush(self) -> None:
+    def close(self) -> None:
+        """Outcomes change the student's record even when they make no new version."""
+        self._flush()
+        if self.learner is not None:
+            self._save_record(self.learner)
+
+    def _flush(self) -> None:
         """Publish what has been learned since the last version, if anything."""
         self._urgent = False
         if self.learner is not None and self.learner.has_news:
@@ -95,11 +101,14 @@ class LearnerService:
             log.error("learning has diverged; going back to the last published version")
             self.learner = None
             return
-        notes = {f"version {number}": weights.dump(kept) for number, kept in learner.kept.items()}
-        self._store.save_notes({RECORD: learner.record.model_dump_json().encode(), **notes})
+        self._save_record(learner)
         self._store.save_weights(student.version, student.trusted, weights.dump(student))
         self._published_at = self._clock()
         self._bus.publish([PolicyPublished(student.version, self._published_at, restores)])
+
+    def _save_record(self, learner: Learner) -> None:
+        notes = {f"version {number}": weights.dump(kept) for number, kept in learner.kept.items()}
+        self._store.save_notes({RECORD: learner.record.model_dump_json().encode(), **notes})
 
     def _resumed(self) -> Learner:
         if self.learner is None:
