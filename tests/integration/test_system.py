@@ -71,6 +71,7 @@ def logged(system, kind):
 
 
 def publish(system, student):
+    """In the learner's place. A DQN's learner publishes nothing until it has a batch of turns."""
     system.store.save_weights(student.version, False, weights.dump(student))
     system.bus.publish([PolicyPublished(student.version, 1.0)])
 
@@ -275,14 +276,14 @@ async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
 async def test_a_bad_version_is_refused_while_the_old_one_serves(
     start, restaurants, hotels, caplog
 ):
-    async with start() as system:
+    async with start(strategy="eapc") as system:
         publish(system, replace(Student.untrained(restaurants, 1), version=1))
         await until(lambda: system.policy.policy.student.version == 1)
         publish(system, replace(Student.untrained(hotels, 1), version=2))
         await until(lambda: "refused policy version 2" in caplog.text)
         await say(system, dialogue := begin(system))
         assert system.store.reply(dialogue, 1).proposal.version == 1
-    async with start() as system:
+    async with start(strategy="eapc") as system:
         assert system.policy.policy.student.version == 1
         await simulate(system, 40)
         await until(lambda: system.policy.policy.student.version > 2)
@@ -296,7 +297,7 @@ async def test_with_a_stalled_loader_the_old_weights_keep_answering(
     monkeypatch.setattr(
         weights, "load", lambda *a: stalled.set() or (released.wait(60) and load(*a))
     )
-    async with start() as system:
+    async with start(strategy="eapc") as system:
         await until(lambda: system.learner.learner)
         publish(system, replace(Student.untrained(restaurants, 1), version=1))
         await until(stalled.is_set)
