@@ -14,14 +14,15 @@ from codriver.learner.learner import Learner
 from codriver.models.chooser import Chooser
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
+from codriver.runtime.settings import DEFAULT_BUDGET, Settings
 from codriver.simulator.caller import Line, call_name
 from codriver.teacher.companion import Advice, Companion
 
 
 @dataclass(frozen=True)
 class Plan:
-    strategy: str = "guided"
-    budget: int = 1_500
+    strategy: str = Settings.strategy
+    budget: int = DEFAULT_BUDGET
     dialogues: int = 2_000
     test_every: int = 500
     test_dialogues: int = 1_000

@@ -20,9 +20,8 @@ class Pacing:
         if turn.proposal.version > self._version:
             self._version, self._lessons = turn.proposal.version, 0
         _, _, began, deadline, *_ = turn.utterance
-        if self._lessons >= LESSONS_AHEAD and now - began < min(
-            LONGEST_HOLD, (deadline - began) / 5
-        ):
+        longest = min(LONGEST_HOLD, (deadline - began) / 5)
+        if self._lessons >= LESSONS_AHEAD and now - began < longest:
             return False
         self._lessons += 1
         return True
