@@ -8,6 +8,7 @@ from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Classroom, Plan, train
 from codriver.learner.learner import Learner
+from codriver.learner.method import Course
 from codriver.models import weights
 from codriver.models.catalog import chooser_named
 from codriver.models.rules import RulePolicy
@@ -130,7 +131,7 @@ def test_the_brake_undoes_a_poisoned_learner_and_asks_more(restaurants, caplog):
 
 
 def shielded(task):
-    return Learner(Student.untrained(task, 0, "guided"), STRATEGIES["guided"], 0, shielded=True)
+    return Learner(Student.untrained(task, 0, "guided"), Course(STRATEGIES["guided"], 0, True))
 
 
 def hold(learner, name, success, *, variety=0, revision=0, **fields):

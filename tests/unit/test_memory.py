@@ -40,7 +40,7 @@ def test_an_outcome_may_come_late_and_be_corrected(hotels):
 def test_a_transition_leads_to_the_next_turns_state(hotels):
     memory = filled(hotels, dialogue("a", 0)[::-1])
     batch = memory.gather(memory.ready())
-    steps = (batch.next_states - batch.states).sum(dim=1)  # Only the turn count differs.
+    steps = (batch.next_states - batch.states).sum(axis=1)  # Only the turn count differs.
     assert [round(step, 3) for step in steps.tolist()] == [0.05, 0.05]
 
 

@@ -1,8 +1,8 @@
 import pickle
 from dataclasses import replace
 
+import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,7 +26,7 @@ def test_weights_come_back_whole_when_venues_and_values_have_changed(student, tm
     changed = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + "New,airport,none,1,9"))
     loaded = weights.load(weights.dump(student), make_task(changed), "file")
     assert (loaded.version, loaded.trusted, loaded.exploration) == (3, True, 0.1)
-    torch.testing.assert_close(loaded.scorer.tensors, student.scorer.tensors)
+    np.testing.assert_equal(loaded.scorer.tensors, student.scorer.tensors)
 
 
 def test_weights_are_tied_to_slots_actions_and_features(
@@ -54,8 +54,8 @@ def test_unsound_weights_are_refused(student):
     for data, message in [
         (pickle.dumps({"q": 1}), "not a codriver weights file"),
         (weights.dump(student)[:-1], "cut short"),
-        (changed(lambda tensor: tensor * torch.nan), "not finite"),
-        (changed(lambda tensor: tensor[..., 1:].clone()), "do not fit"),
+        (changed(lambda tensor: tensor * np.nan), "not finite"),
+        (changed(lambda tensor: tensor[..., 1:].copy()), "do not fit"),
     ]:
         with pytest.raises(BadInput, match=message):
             weights.load(data, student.task, "file")
@@ -70,4 +70,4 @@ def test_a_damaged_byte_never_changes_the_network(student, data):
     except BadInput as error:
         assert str(error).startswith("file: ")
     else:
-        assert all(map(torch.equal, loaded.scorer.tensors, student.scorer.tensors))
+        assert all(map(np.array_equal, loaded.scorer.tensors, student.scorer.tensors))

@@ -1,12 +1,13 @@
 """Builds each service on a bus and a store, when it is first wanted.
 
-Imports are local, so that a process which runs no network does not load torch.
+Some imports are local, so that a process which runs no network does not load numpy.
 """
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from codriver.gateway.gateway import Gateway
 from codriver.gateway.hearing import Hearing, Transcriber
 from codriver.gateway.http import http_app
 from codriver.gateway.rasa_nlu import RasaNlu
+from codriver.learner.trainer import TrainerProcess
 from codriver.models.catalog import teacher_named
 from codriver.models.rules import RulePolicy
 from codriver.runtime import records
@@ -72,6 +74,13 @@ def _transcriber(settings: Settings) -> Transcriber | None:
             "--whisper needs the speech extra: pip install 'codriver[speech]'"
         ) from error
     return Speech(on_a_thread(Whisper(settings.whisper_model).transcribe))
+
+
+@cache
+def _trainer() -> TrainerProcess:
+    """It keeps nothing, so one serves all that this process runs."""
+    atexit.register((trainer := TrainerProcess()).close)
+    return trainer
 
 
 class Parts:
@@ -139,8 +148,10 @@ class Parts:
 
     @cached_property
     def learner(self) -> LearnerService:
-        from codriver.learner.service import Course, LearnerService
+        from codriver.learner.method import Course
+        from codriver.learner.service import LearnerService, Timetable
 
         s = self.settings
-        course = Course(self.strategy, s.seed, s.fallback, s.publish_interval, s.lock_step)
-        return LearnerService(self.task, self.bus, self.store, course, self._lead)
+        course = Course(self.strategy, s.seed, s.fallback, _trainer())
+        timetable = Timetable(s.publish_interval, s.lock_step)
+        return LearnerService(self.task, self.bus, self.store, course, timetable, self._lead)

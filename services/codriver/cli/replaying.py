@@ -18,6 +18,7 @@ from codriver.dialogue.task import make_task
 from codriver.errors import BadInput
 from codriver.lab import replay
 from codriver.learner.learner import Learner
+from codriver.learner.method import Course
 from codriver.models import weights
 from codriver.models.catalog import chooser_named
 from codriver.models.student import Student
@@ -102,7 +103,7 @@ class Replay:
         settings = self._settings
         strategy = strategy_named(settings.strategy, settings.ask)
         start = Student.untrained(self._task, settings.seed, strategy.architecture)
-        return Learner(start, strategy, settings.seed, shielded=settings.fallback)
+        return Learner(start, Course(strategy, settings.seed, settings.fallback))
 
     @contextmanager
     def _progress(self) -> Iterator[replay.Progress]:

@@ -11,6 +11,7 @@ from codriver.dialogue.task import Task
 from codriver.lab.episode import Episode, Outcome
 from codriver.lab.evaluation import Means, evaluate
 from codriver.learner.learner import Learner
+from codriver.learner.method import Course
 from codriver.models.chooser import Chooser
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
@@ -54,7 +55,7 @@ class Classroom:
         self.roll_backs: dict[int, int] = {}  # The version gone back to, by dialogues done.
         self._task, self._teacher, self._plan = task, teacher, plan
         untrained = Student.untrained(task, plan.seed, strategy.architecture)
-        self.learner = Learner(untrained, strategy, plan.seed)
+        self.learner = Learner(untrained, Course(strategy, plan.seed))
         self.policy = Policy(untrained, plan.seed)
         self._companion = Companion(task, strategy, None, plan.seed)
 

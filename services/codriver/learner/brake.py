@@ -1,5 +1,7 @@
 """Notices when callers fare worse than under the last good version. See docs/teaching.md."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from codriver.learner.trust import falls_short
@@ -51,5 +53,6 @@ class Brake(BaseModel):
         self.good, self.on_trial, self.trial, self.applied = self.on_trial, current, {}, False
         return True
 
-    def excludes(self, time: float) -> bool:
-        return any(start < time <= end for start, end in self.set_aside)
+    def excludes(self, time: Any) -> Any:
+        """Of one logged time, or of each in an array."""
+        return sum((start < time) & (time <= end) for start, end in self.set_aside) > 0

@@ -8,12 +8,13 @@ from torch.nn import functional
 
 from codriver import draws
 from codriver.dialogue.strategies import DELTA
-from codriver.learner.memory import Batch, Key
+from codriver.learner.memory import Key, Transitions
 from codriver.models.network import Adam, Network
 
 OBSERVE = 100  # The paper's N_o: examples needed before the predictor is used.
 INTERVAL = 100  # The paper's N_i: examples between two trainings.
 STEPS, BATCH, LEARNING_RATE = 300, 64, 0.003
+Batch = Transitions[Tensor]
 
 
 class PredictedCritique:

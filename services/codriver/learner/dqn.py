@@ -12,10 +12,10 @@ from codriver import draws
 from codriver.dialogue.events import SystemSpoke
 from codriver.dialogue.features import matrix
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.strategies import Strategy
 from codriver.dialogue.task import SUCCESS_REWARD
-from codriver.learner.critique import PredictedCritique
-from codriver.learner.memory import Batch, Key, Memory
+from codriver.learner.critique import Batch, PredictedCritique
+from codriver.learner.memory import Key, Memory, Transitions
+from codriver.learner.method import Course
 from codriver.models.network import Adam
 from codriver.models.q_scorer import QScorer
 from codriver.models.student import Student
@@ -26,14 +26,14 @@ MARGIN, IMITATION = 1.0, 20.0
 
 
 class Dqn:
-    def __init__(self, start: Student, strategy: Strategy, seed: int, imitate: bool) -> None:
+    def __init__(self, start: Student, course: Course) -> None:
         assert isinstance(start.scorer, QScorer)
-        self._task, self._strategy, self._imitate = start.task, strategy, imitate
+        self._task, self._strategy, self._imitate = start.task, course.strategy, course.shielded
         self._scorer = start.scorer
         self._network, self._target = start.scorer.network.copy(), start.scorer.network
         self._optimizer = Adam(self._network.parameters, LEARNING_RATE)
-        self._critique = PredictedCritique(len(start.task.actions), seed)
-        self._chance = np.random.default_rng(draws.derive(seed, "replay", start.version))
+        self._critique = PredictedCritique(len(start.task.actions), course.seed)
+        self._chance = np.random.default_rng(draws.derive(course.seed, "replay", start.version))
         self._updates = 0
 
     def watch(self, turn: SystemSpoke) -> None:
@@ -51,8 +51,8 @@ class Dqn:
         if len(ready) < BATCH or not owed:
             return owed
         count = min(owed, TARGET_INTERVAL - self._updates % TARGET_INTERVAL)
-        batches = memory.gather(ready[self._chance.integers(len(ready), size=(count, BATCH))])
-        self._update(batches)
+        drawn = memory.gather(ready[self._chance.integers(len(ready), size=(count, BATCH))])
+        self._update(Transitions._make(map(torch.from_numpy, drawn)))
         self._updates += count
         self._scorer = QScorer(self._task, self._network.copy())
         if self._updates % TARGET_INTERVAL == 0:

@@ -7,23 +7,26 @@ from collections.abc import Callable, Iterable
 from pydantic import BaseModel
 
 from codriver.dialogue.events import STUDENT, DialogueEnded, SystemSpoke, logged_at
-from codriver.dialogue.strategies import Strategy
 from codriver.learner.brake import Brake, Mark
-from codriver.learner.dqn import Dqn
 from codriver.learner.guided import Guided
 from codriver.learner.memory import Key, Memory
-from codriver.learner.method import Method
+from codriver.learner.method import Course, Method
 from codriver.learner.trust import Trust, keep_latest
 from codriver.models.student import Student
 
 log = logging.getLogger(__name__)
-METHODS: dict[str, Callable[[Student, Strategy, int, bool], Method]] = {
-    "dqn": Dqn,
-    "guided": Guided,
-}
 MEMORY = 20_000
 MOST_OWED = 5_000  # A learner that falls further behind than this lets the rest go.
 LAST_EXPLORATION, EXPLORATION_TURNS = 0.01, 10_000
+
+
+def _dqn(start: Student, course: Course) -> Method:
+    from codriver.learner.dqn import Dqn  # `guided` leaves torch to its trainer.
+
+    return Dqn(start, course)
+
+
+METHODS: dict[str, Callable[[Student, Course], Method]] = {"dqn": _dqn, "guided": Guided}
 
 
 class Record(BaseModel):
@@ -35,14 +38,13 @@ class Record(BaseModel):
 
 
 class Learner:
-    def __init__(
-        self, start: Student, strategy: Strategy, seed: int, *, shielded: bool = False
-    ) -> None:
-        """A `shielded` student is behind the fallback, and must earn trust by watching."""
-        self._task, self._strategy, self._seed = start.task, strategy, seed
-        self._shielded = shielded
-        self._braked = shielded or strategy.method == "guided"  # The others run as published.
-        self.memory = Memory(start.task, MEMORY)
+    def __init__(self, start: Student, course: Course, capacity: int = MEMORY) -> None:
+        self._task, self._course = start.task, course
+        self._strategy, self._shielded = course.strategy, course.shielded
+        # The published strategies run as published.
+        self._braked = course.shielded or course.strategy.method == "guided"
+        self.memory = Memory(start.task, capacity)
+        self.memory.excludes = lambda times: self.record.brake.excludes(times)
         self.record = Record()
         self.kept: dict[int, Student] = {}  # The versions that the brake may go back to.
         self.student = start
@@ -52,7 +54,7 @@ class Learner:
         self._led: dict[str, bool] = {}
         self._lessons: dict[Key, SystemSpoke] = {}
         self._revisions: dict[Key, int] = {}
-        self._method = METHODS[strategy.method](start, strategy, seed, shielded)
+        self._method = METHODS[course.strategy.method](start, course)
 
     def observe(self, event: SystemSpoke | DialogueEnded) -> None:
         """Seeing an event again changes nothing."""
@@ -67,7 +69,6 @@ class Learner:
 
     def recall(self, events: Iterable[SystemSpoke | DialogueEnded]) -> None:
         """Refill the memory after a restart. These were judged before it."""
-        self.memory.set_aside = self.record.brake.set_aside
         for event in events:
             self.memory.end(event) if isinstance(event, DialogueEnded) else self._take_in(event)
 
@@ -157,11 +158,7 @@ class Learner:
         assert brake.good is not None
         self.restored, self.owed = brake.good.version, 0
         log.warning("success has fallen; going back to policy version %d", self.restored)
-        self.memory.set_aside = brake.set_aside
-        good = self.kept[self.restored]
-        self._method = METHODS[self._strategy.method](
-            good, self._strategy, self._seed, self._shielded
-        )
+        self._method = METHODS[self._strategy.method](self.kept[self.restored], self._course)
         for lesson in self._lessons.values():
             if not brake.excludes(logged_at(lesson)):
                 self._method.watch(lesson)

@@ -6,12 +6,11 @@ the last turn of a dialogue whose outcome nobody reported is never learned from.
 """
 
 import heapq
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from codriver.dialogue import features
 from codriver.dialogue.events import STUDENT, DialogueEnded, SystemSpoke
@@ -21,20 +20,21 @@ from codriver.dialogue.task import SUCCESS_REWARD, Task, cost
 
 Key = tuple[str, int]
 PENDING, FINAL = -1, -2  # In place of the next turn's row.
+Column = TypeVar("Column")
 
 
-class Batch(NamedTuple):
-    states: Tensor
-    legal: Tensor
-    actions: Tensor
-    rewards: Tensor
-    costs: Tensor  # Of the turn and its list. The reward has them taken off already.
-    critiques: Tensor
-    taught: Tensor  # A teacher was paid for the turn.
-    shown: Tensor  # The action was not the student's own.
-    next_states: Tensor
-    next_legal: Tensor
-    final: Tensor
+class Transitions(NamedTuple, Generic[Column]):
+    states: Column
+    legal: Column
+    actions: Column
+    rewards: Column
+    costs: Column  # Of the turn and its list. The reward has them taken off already.
+    critiques: Column
+    taught: Column  # A teacher was paid for the turn.
+    shown: Column  # The action was not the student's own.
+    next_states: Column
+    next_legal: Column
+    final: Column
 
 
 class Memory:
@@ -44,7 +44,8 @@ class Memory:
         self.states = np.zeros((capacity, features.width(task.domain)), np.float32)
         self.legal = np.ones((capacity, len(task.actions)), bool)
         self.sensible = self.legal.copy()
-        self.set_aside: list[tuple[float, float]] = []  # Spans of time that are not sampled.
+        #: Which of some logged times are not to be sampled.
+        self.excludes: Callable[[NDArray[np.float64]], Any] = lambda times: False
         self._times = np.zeros(capacity)
         self.actions = np.zeros(capacity, np.int64)
         self.rewards = np.zeros(capacity, np.float32)
@@ -109,22 +110,21 @@ class Memory:
         return True
 
     def ready(self) -> NDArray[np.intp]:
-        usable = self.following != PENDING
-        for start, end in self.set_aside:
-            usable &= (self._times <= start) | (self._times > end)
-        return np.flatnonzero(usable)
+        return np.flatnonzero(
+            (self.following != PENDING) & np.logical_not(self.excludes(self._times))
+        )
 
     def had_choice(self, row: int) -> bool:
         return bool(np.count_nonzero(self.legal[row]) > 1)
 
-    def gather(self, rows: NDArray[np.intp]) -> Batch:
+    def gather(self, rows: NDArray[np.intp]) -> Transitions[NDArray[Any]]:
         following = self.following[rows]
         final = following == FINAL
         following = np.where(final, rows, following)
         own = (self.states, self.legal, self.actions, self.rewards, self._costs, self._critiques)
         parts = [part[rows] for part in (*own, self._taught, self._shown)]
         parts += [self.states[following], self.legal[following], final]
-        return Batch(*map(torch.from_numpy, parts))
+        return Transitions(*parts)
 
     def _link(self, dialogue: str, number: int) -> None:
         if (row := self._rows.get((dialogue, number))) is None:

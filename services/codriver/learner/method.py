@@ -1,10 +1,21 @@
 """A way of learning from the replay memory and from examples."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from codriver.dialogue.events import SystemSpoke
+from codriver.dialogue.strategies import Strategy
 from codriver.learner.memory import Key, Memory
+from codriver.learner.trainer import Trainer, in_this_process
 from codriver.models.scorer import Scorer
+
+
+class Course(NamedTuple):
+    """How a student is to learn."""
+
+    strategy: Strategy
+    seed: int
+    shielded: bool = False  # It is behind the fallback, and must earn trust by watching.
+    trainer: Trainer = in_this_process
 
 
 class Method(Protocol):

@@ -3,17 +3,16 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.events import DialogueEnded, Event, SystemSpoke
-from codriver.dialogue.strategies import Strategy
 from codriver.dialogue.task import Task
 from codriver.errors import OutOfOrder
 from codriver.learner import checkpoint
 from codriver.learner.learner import Learner
+from codriver.learner.method import Course
 from codriver.runtime.bus import BATCH, Bus, Consumer
 from codriver.runtime.store import Memorable, Store
 from codriver.v1 import learner_pb2 as pb
@@ -24,11 +23,7 @@ GATHERING = 0.02  # Seconds between two intakes. Waking for each turn would slow
 LONGEST_INTAKE = 20  # Batches, after which it learns even if more are waiting.
 
 
-@dataclass(frozen=True)
-class Course:
-    strategy: Strategy
-    seed: int
-    shielded: bool
+class Timetable(NamedTuple):
     publish_interval: float
     lock_step: bool  # Learn and publish when each dialogue is complete, as `train` does.
 
@@ -37,11 +32,17 @@ class LearnerService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["LearnerService"]
 
     def __init__(
-        self, task: Task, bus: Bus, store: Store, course: Course, lead: Callable[[], str]
+        self,
+        task: Task,
+        bus: Bus,
+        store: Store,
+        course: Course,
+        timetable: Timetable,
+        lead: Callable[[], str],
     ) -> None:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
-        self._course, self._lead = course, lead
+        self._course, self._timetable, self._lead = course, timetable, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None
         self._consumer: Consumer | None = None
@@ -68,7 +69,7 @@ class LearnerService:
         if self._paused:
             time.sleep(GATHERING)
             return
-        if self._course.lock_step:
+        if self._timetable.lock_step:
             for dialogue, ending in list(self._endings.items()):
                 if all((dialogue, turn + 1) in learner.memory for turn in range(ending.turns)):
                     del self._endings[dialogue]
@@ -77,7 +78,7 @@ class LearnerService:
             self._save(learner)
             return
         self._busy = learner.learn()
-        due = time.time() - self._published_at >= self._course.publish_interval
+        due = time.time() - self._published_at >= self._timetable.publish_interval
         if due or self._urgent or learner.restored is not None:
             self._flush(learner)
         if not self._busy:
@@ -111,7 +112,7 @@ class LearnerService:
                 # Until it has the lesson, a student that asks when unsure would pay for it again.
                 asks = self._course.strategy.ask == "unsure"
                 self._urgent |= (event.is_lesson and asks) or event.revision > 0
-            elif self._course.lock_step and event.success is not None:
+            elif self._timetable.lock_step and event.success is not None:
                 self._endings[event.dialogue] = event
         self._store.remember(events, learner.memory.horizon)
         return []
@@ -129,12 +130,7 @@ class LearnerService:
 
     def _resumed(self) -> Learner:
         if self.learner is None:
-            strategy, seed, shielded = (
-                self._course.strategy,
-                self._course.seed,
-                self._course.shielded,
-            )
-            self.learner = checkpoint.resume(self._store, self._task, strategy, seed, shielded)
+            self.learner = checkpoint.resume(self._store, self._task, self._course)
         return self.learner
 
     async def GetProgress(self, request: pb.GetProgressRequest) -> pb.GetProgressResponse:

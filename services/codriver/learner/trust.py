@@ -13,9 +13,7 @@ Key = TypeVar("Key")
 
 class Trust(BaseModel):
     earned: bool = False
-    agreed: dict[
-        int, bool
-    ] = {}  # By situation, so that one turn sent over and over proves nothing.
+    agreed: dict[int, bool] = {}  # By situation: one turn sent over and over proves nothing.
     own: dict[str, bool] = {}  # Outcomes by dialogue, so that a correction replaces one.
     others: dict[str, bool] = {}
 

@@ -12,7 +12,7 @@ PAPER_TEACHER = Path(__file__).with_name("paper-teacher.safetensors")
 
 
 def _checkpoint(path: Path, task: Task) -> Chooser:
-    from codriver.models import weights  # The rules run without torch.
+    from codriver.models import weights  # The rules run without numpy.
 
     return weights.load_file(path, task)
 

@@ -44,19 +44,27 @@ class Adam:
     again. A test holds the two to the same result.
     """
 
-    def __init__(self, parameters: list[Tensor], learning_rate: float) -> None:
+    def __init__(
+        self, parameters: list[Tensor], learning_rate: float, moments: list[Tensor] | None = None
+    ) -> None:
+        """With another's `moments`, it goes on from where that one was."""
         self._parameters = [parameter.requires_grad_() for parameter in parameters]
         self._learning_rate = learning_rate
-        self._means = [torch.zeros_like(parameter) for parameter in parameters]
-        self._squares = [torch.zeros_like(parameter) for parameter in parameters]
-        self._steps = torch.zeros(())
+        self.moments = moments or [torch.zeros(()), *map(torch.zeros_like, 2 * parameters)]
+        self._steps, *averages = self.moments
+        self._means, self._squares = averages[: len(parameters)], averages[len(parameters) :]
 
-    def minimize(self, loss: Tensor) -> None:
+    def minimize(self, loss: Tensor, decay: float = 0.0, decayed: int = 0) -> None:
+        """The loss also has `decay` times the squares of the first `decayed` parameters."""
         gradients = list(torch.autograd.grad(loss, self._parameters))
         self._steps.add_(1)
         # The averages for unused units decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
         with torch.no_grad():
+            if decayed:
+                torch._foreach_add_(
+                    gradients[:decayed], self._parameters[:decayed], alpha=2 * decay
+                )
             torch._fused_adam_(
                 self._parameters, gradients, self._means, self._squares, [],
                 [self._steps] * len(gradients), lr=self._learning_rate, beta1=0.9, beta2=0.999,

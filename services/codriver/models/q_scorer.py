@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from codriver import draws
 from codriver.dialogue import features
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
 from codriver.models.network import Network
-from codriver.models.scorer import Scores
+from codriver.models.scorer import Numbers, Scores
 
 
 class QScorer:
@@ -20,7 +19,7 @@ class QScorer:
     def __init__(self, task: Task, network: Network) -> None:
         self._task = task
         self.network = network
-        self.tensors = network.parameters
+        self.tensors = [parameter.detach().numpy() for parameter in network.parameters]
         self.two_heads = len(self.tensors[-1]) > len(task.actions)
         self.architecture = "two-headed dqn" if self.two_heads else "dqn"
 
@@ -29,8 +28,8 @@ class QScorer:
         size = features.width(task.domain), heads * len(task.actions)
         return cls(task, Network.random(*size, draws.derive(seed, "student")))
 
-    def with_tensors(self, tensors: list[Tensor]) -> "QScorer":
-        return QScorer(self._task, Network(tensors))
+    def with_tensors(self, tensors: list[Numbers]) -> "QScorer":
+        return QScorer(self._task, Network([*map(torch.tensor, tensors)]))
 
     def score(self, situations: Sequence[Situation]) -> Scores:
         actions = self._task.actions

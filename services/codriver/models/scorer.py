@@ -1,13 +1,15 @@
 """What a student's networks have in common, whichever way they were trained."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
-from codriver.dialogue.situation import Situation
+if TYPE_CHECKING:
+    from codriver.dialogue.situation import Situation
 
 Numbers = NDArray[np.float32]
 
@@ -28,8 +30,8 @@ class Scorer(Protocol):
     def architecture(self) -> str: ...
 
     @property
-    def tensors(self) -> list[Tensor]: ...
+    def tensors(self) -> list[Numbers]: ...
 
-    def with_tensors(self, tensors: list[Tensor]) -> Self: ...
+    def with_tensors(self, tensors: list[Numbers]) -> Self: ...
 
     def score(self, situations: Sequence[Situation]) -> Scores: ...

@@ -4,15 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
 from codriver.models.guided_scorer import GuidedScorer
-from codriver.models.q_scorer import QScorer
 from codriver.models.scorer import Scorer
 
+
+def _dqn(task: Task, seed: int, heads: int = 1) -> Scorer:
+    from codriver.models.q_scorer import QScorer  # `guided` answers without torch.
+
+    return QScorer.untrained(task, seed, heads)
+
+
 ARCHITECTURES: dict[str, Callable[[Task, int], Scorer]] = {
-    "dqn": QScorer.untrained,
-    "two-headed dqn": partial(QScorer.untrained, heads=2),
+    "dqn": _dqn,
+    "two-headed dqn": partial(_dqn, heads=2),
     "guided": GuidedScorer.untrained,
 }
 
@@ -32,7 +40,7 @@ class Student:
         return cls(task, ARCHITECTURES[architecture](task, seed))
 
     def finite(self) -> bool:
-        return all(tensor.isfinite().all() for tensor in self.scorer.tensors)
+        return all(np.isfinite(tensor).all() for tensor in self.scorer.tensors)
 
     def choose(self, situations: Sequence[Situation]) -> list[str]:
         preference = self.scorer.score(situations).preference

@@ -6,15 +6,15 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-import safetensors.torch
+import safetensors.numpy
 from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError
-from torch import Tensor
 
 from codriver import files, limits
 from codriver.dialogue import features
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
+from codriver.models.scorer import Numbers
 from codriver.models.student import ARCHITECTURES, Student
 
 log = logging.getLogger(__name__)
@@ -54,13 +54,13 @@ def dump(student: Student) -> bytes:
         sha256=_checksum(tensors),
     )
     named = {f"t{position}": tensor for position, tensor in enumerate(tensors)}
-    return safetensors.torch.save(named, {KEY: header.model_dump_json()})
+    return safetensors.numpy.save(named, {KEY: header.model_dump_json()})
 
 
 def load(data: bytes, task: Task, source: str) -> Student:
     """`source` names the weights in errors."""
     try:
-        named = safetensors.torch.load(data)
+        named = safetensors.numpy.load(data)
         # The format opens with its JSON header's length, as eight little-endian bytes.
         described = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         header = Header.model_validate_json(described["__metadata__"][KEY])
@@ -74,7 +74,7 @@ def load(data: bytes, task: Task, source: str) -> Student:
     }
     if layout != {name: (tensor.shape, tensor.dtype) for name, tensor in named.items()}:
         raise BadInput(f"{source}: its tensors do not fit the network")
-    tensors = [named[name].clone() for name in layout]
+    tensors = [named[name].copy() for name in layout]
     if _checksum(tensors) != header.sha256:
         raise BadInput(f"{source}: is damaged; its checksum does not match")
     standing = header.model_dump(include={"version", "trusted", "wary", "exploration", "lessons"})
@@ -118,5 +118,5 @@ def _mismatch(header: Header, task: Task) -> str | None:
     return None
 
 
-def _checksum(tensors: list[Tensor]) -> str:
-    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
+def _checksum(tensors: list[Numbers]) -> str:
+    return hashlib.sha256(b"".join(tensor.tobytes() for tensor in tensors)).hexdigest()
