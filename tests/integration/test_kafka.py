@@ -14,6 +14,7 @@ from codriver.runtime.bus import Consumer
 from codriver.runtime.cluster import brokers as brokers_module
 from codriver.runtime.cluster.brokers import Brokers
 from codriver.runtime.cluster.bus import KafkaBus, read_log
+from codriver.v1.events_pb2 import Event
 from codriver.runtime.settings import Settings
 from tests.support import eventually, post
 
@@ -73,7 +74,7 @@ def test_whatever_a_stranger_puts_on_a_topic_is_set_aside(brokers, kafka_bus):
         return [event._replace(text=event.text * 2_000_000) for event in events if event.text]
 
     topic, seen = brokers.topic(DialogueStarted), []
-    future = wire.to_message(starts(1)[0])
+    future = Event.FromString(wire.encode(starts(1)[0]))
     future.format = 2
     values = [None, b"{}", wire.encode(PolicyPublished(1, 1.0)), future.SerializeToString()]
     for value in [*values, wire.encode(DialogueStarted("big", 1.0, "x")), wire.encode(*starts(1))]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-import sys
+import resource
 from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack, closing
 from math import ceil
@@ -24,9 +24,8 @@ from codriver.runtime.metrics import StatusCollector
 from codriver.runtime.settings import Address, Settings
 
 Check = Callable[[], bool]
-# A turn lets go of the interpreter at each query and tensor operation. While the learner reads its
-# memory after a restart, each of those would by default cost 5 ms.
-SWITCH_INTERVAL = 0.0002
+YOUNG_OBJECTS = 20_000  # Between two collections. A turn makes hundreds, and hardly any cycles.
+CONNECTIONS = 65_536  # The usual soft limit of 1,024 files would drop callers without a word.
 OWNERS_SERVICES = ("teacher", "learner")
 
 
@@ -76,8 +75,10 @@ class Doors:
         self._stack.push_async_callback(self._drain)
         if "simulator" in self._services:
             self._stack.callback(setattr, parts.simulator, "stopping", True)
-        sys.setswitchinterval(SWITCH_INTERVAL)
-        gc.freeze()  # Or each full collection would stall turns while it walked all of torch.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, CONNECTIONS)), hard))
+        gc.freeze()  # Or each full collection would stall turns while it walked every library.
+        gc.set_threshold(YOUNG_OBJECTS)
 
     def _open_gateway(
         self, http: HttpServer, parts: Parts, tokens: Tokens, answering: Check

@@ -21,8 +21,7 @@ from codriver.runtime.cluster.roll import Roll
 from codriver.runtime.cluster.store import RedisStore
 from codriver.runtime.data_folder import DataFolder, Tokens
 from codriver.runtime.settings import Settings
-from codriver.runtime.switchboard import SWEEP
-from codriver.runtime.worker import GRACE, Chore, Worker
+from codriver.runtime.worker import GRACE, Worker
 from codriver.teacher.service import TICK
 from codriver.teacher.teachers import Teacher
 
@@ -60,6 +59,7 @@ class Replica(Parts):
             Worker("link to Kafka", self._ping, pause=1.0),
             Worker("link to Redis", self._beat, pause=BEAT),
         ]
+        self._sweepers = [self.switchboard.sweeper()] if name == "gateway" else []
 
     def _jobs(self) -> dict[str, Callable[[], object]]:
         match self.name:
@@ -73,7 +73,7 @@ class Replica(Parts):
                 return {"teacher": teach, "outbox": self._outbox.step}
             case "learner":
                 return {"learner": self.learner.step}
-        return {"switchboard": partial(self.switchboard.consumer.step, POLL)}
+        return {"switchboard": partial(self.switchboard.listen, POLL)}
 
     def _teach(self, step: Callable[[float], int]) -> None:
         step(TICK)
@@ -101,17 +101,11 @@ class Replica(Parts):
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
-        for worker in (*self._workers, *self._watchers):
+        for worker in (*self._workers, *self._watchers, *self._sweepers):
             worker.start()
-        chores = []
-        if self.name == "gateway":
-            sweeper = Chore("sweeper", self.switchboard.end_abandoned)
-            chores = [asyncio.create_task(sweeper.every(min(SWEEP, self.settings.idle_timeout)))]
         try:
             yield
         finally:
-            for chore in chores:
-                chore.cancel()
             await asyncio.to_thread(self._hand_over)
 
     def _hand_over(self) -> None:
@@ -125,7 +119,7 @@ class Replica(Parts):
             if stopped and self.name == "teacher":
                 self.teacher.tick()
                 self._outbox.step(0.0)
-        for watcher in self._watchers:
+        for watcher in (*self._watchers, *self._sweepers):
             watcher.stop()
             watcher.join(1.0)
         with suppress(Unavailable):

@@ -17,10 +17,13 @@ from codriver.runtime.embedded.database import Database
 from codriver.runtime.embedded.pump import Pump
 from codriver.runtime.embedded.store import SqliteStore
 from codriver.runtime.settings import SERVICES, Settings
-from codriver.runtime.switchboard import SWEEP
 from codriver.runtime.worker import GRACE, Chore, Worker
 from codriver.teacher.service import TICK
 from codriver.teacher.teachers import Teacher
+
+# A turn lets go of the interpreter at each query. While the learner reads its memory after a
+# restart, each of those would by default cost 5 ms.
+SWITCH_INTERVAL = 0.0002
 
 
 class System(Parts):
@@ -40,18 +43,18 @@ class System(Parts):
             Worker("learner", self.learner.step),
             Worker("checkpointer", database.checkpoint, pause=0.5),
             Worker("weight loader", partial(self.policy.loader.step, 0.1)),
+            self.switchboard.sweeper(),
         ]
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
+        sys.setswitchinterval(SWITCH_INTERVAL)
         self.pump.run()  # Whatever was in flight when the last run ended.
         for worker in self._workers:
             worker.start()
-        sweep = min(SWEEP, self.settings.idle_timeout)
         chores = [
             asyncio.create_task(Chore("teacher", self.teacher.tick).every(TICK)),
             asyncio.create_task(Chore("pump", self.pump.wake).every(1.0)),  # Retries after a fault.
-            asyncio.create_task(Chore("sweeper", self.switchboard.end_abandoned).every(sweep)),
         ]
         try:
             yield

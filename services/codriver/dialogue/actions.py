@@ -42,7 +42,9 @@ class ActionSet:
     def sensible(self, situation: Situation) -> list[bool]:
         if situation.leaving and "bye" in self.index:
             return self._farewell
-        return [action.sensible(situation) for action in self.actions]
+        if (known := situation.worked_out.get(self)) is None:
+            known = situation.worked_out[self] = [each.sensible(situation) for each in self.actions]
+        return known
 
     def sensible_form(self, name: str, situation: Situation) -> str | None:
         """This action if it is sensible, or else a sensible one that would say the same."""

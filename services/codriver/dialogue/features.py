@@ -32,7 +32,13 @@ def width(domain: Domain) -> int:
 
 
 def matrix(situations: Sequence[Situation]) -> NDArray[np.float32]:
-    return np.array([featurize(situation) for situation in situations], np.float32)
+    return np.array([vector(situation) for situation in situations], np.float32)
+
+
+def vector(situation: Situation) -> NDArray[np.float32]:
+    if (known := situation.worked_out.get(vector)) is None:
+        known = situation.worked_out[vector] = np.array(featurize(situation), np.float32)
+    return known
 
 
 def featurize(situation: Situation) -> list[float]:

@@ -1,12 +1,13 @@
 """A belief read against the database: the constraints it implies and the venues they match."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from codriver.dialogue.acts import DONTCARE
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.venues import Constraints
+from codriver.recent import Recent
 
 WORTH_ANSWERING = 0.2  # A request this likely is answered; a spare fact costs the caller little.
 TELLING = ("inform", "request", "confirm", "deny", "reqalts", "restart")
@@ -27,12 +28,20 @@ class Standing(NamedTuple):
 
 
 BLANK = Standing()
+_recent: Recent["Situation"] = Recent(512)
 
 
 class Situation:
-    __slots__ = ("belief", "constraints", "domain", "fits", "known", "matches", "slots", "wanted")
+    @classmethod
+    def of(cls, domain: Domain, belief: Belief) -> "Situation":
+        """In one process, policy, teacher and learner all read the same belief."""
+        known = _recent.get(id(belief))
+        if known is not None and known.domain is domain:
+            return known
+        return _recent.put(id(belief), cls(domain, belief))
 
     def __init__(self, domain: Domain, belief: Belief) -> None:
+        self.worked_out: dict[object, Any] = {}  # What others make of it, by who they are.
         self.domain = domain
         self.belief = belief
         self.slots = dict.fromkeys(domain.informable, BLANK)

@@ -45,7 +45,8 @@ class Gateway:
         self._goodbye = Speaker(domain).speak(GOODBYE, Belief())
 
     def start(self, *, shadow: bool = False) -> Fields:
-        dialogue = secrets.token_hex(16)
+        # Ids in the order of time keep a store's indexes compact, however long the log is.
+        dialogue = f"{time.time_ns() >> 20:012x}{secrets.token_hex(10)}"
         watching = shadow and draws.uniform(0, dialogue, "share") >= self._share
         started = self._switchboard.start(dialogue, shadow=watching)
         return {"dialogue_id": dialogue, **_welcome(started), "shadow": watching}

@@ -34,7 +34,7 @@ def relearn(spool: Spool, learner: Learner, progress: Progress) -> Iterator[Hist
         _check_actions(history, task)
         # The new student must earn trust by its own choices, not by the logged student's.
         watched = [reply for reply in history.replies if reply.chosen_by != STUDENT]
-        situations = [Situation(task.domain, reply.belief) for reply in watched]
+        situations = [Situation.of(task.domain, reply.belief) for reply in watched]
         choices = iter(learner.student.choose(situations) if watched else ())
         for at, reply in enumerate(history.replies):
             best = reply.proposal.best if reply.chosen_by == STUDENT else next(choices)
@@ -111,7 +111,7 @@ def compare(spool: Spool, task: Task, candidate: Chooser, progress: Progress) ->
     comparison = Comparison()
     for done, history in enumerate(spool.histories(), 1):
         _check_actions(history, task)
-        turns = [(reply, Situation(task.domain, reply.belief)) for reply in history.replies]
+        turns = [(reply, Situation.of(task.domain, reply.belief)) for reply in history.replies]
         turns = [(r, s) for r, s in turns if r.action and sum(task.actions.legal(s)) > 1]
         choices = candidate.choose([situation for _, situation in turns]) if turns else []
         for (reply, _), choice in zip(turns, choices, strict=True):

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from codriver import draws
 from codriver.dialogue.events import SystemSpoke
-from codriver.dialogue.features import matrix
+from codriver.dialogue.features import vector
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD
 from codriver.learner.critique import Batch, PredictedCritique
@@ -38,7 +38,7 @@ class Dqn:
 
     def watch(self, turn: SystemSpoke) -> None:
         if self._strategy.predicts_critique and turn.advice:
-            [state] = matrix([Situation(self._task.domain, turn.belief)])
+            state = vector(Situation.of(self._task.domain, turn.belief))
             action = self._task.actions.index[turn.advice]
             self._critique.add_example(turn.utterance[:2], state, action)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from codriver import draws
 from codriver.dialogue.events import SystemSpoke
-from codriver.dialogue.features import matrix
+from codriver.dialogue.features import vector
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD
 from codriver.learner.descent import Examples, Experience, Training, criticise, imitate
@@ -50,15 +50,19 @@ class Guided:
     def watch(self, turn: SystemSpoke) -> None:
         key, paid = turn.utterance[:2], bool(turn.advice)
         examples, actions = self._lessons if paid else self._fallbacks, self._task.actions
-        situation = Situation(self._task.domain, turn.belief)
+        situation = Situation.of(self._task.domain, turn.belief)
         sensible = np.array(actions.sensible(situation))
         action = actions.sensible_form(turn.example, situation)
         if key in examples or action is None or sensible.sum() < 2:
             return
         resampling = np.random.default_rng(draws.derive(self._seed, *key, "resample"))
         weights = resampling.poisson(1, MEMBERS) * (1.0 if paid else FALLBACK_WEIGHT)
-        state = matrix([situation])[0]
-        examples[key] = state, sensible, actions.index[action], weights.astype(np.float32)
+        examples[key] = (
+            vector(situation),
+            sensible,
+            actions.index[action],
+            weights.astype(np.float32),
+        )
         if len(self._fallbacks) > FALLBACK_EXAMPLES:
             del self._fallbacks[next(iter(self._fallbacks))]
         self._unlearned += 1

@@ -38,12 +38,12 @@ class Record(BaseModel):
 
 
 class Learner:
-    def __init__(self, start: Student, course: Course, capacity: int = MEMORY) -> None:
+    def __init__(self, start: Student, course: Course) -> None:
         self._task, self._course = start.task, course
         self._strategy, self._shielded = course.strategy, course.shielded
         # The published strategies run as published.
         self._braked = course.shielded or course.strategy.method == "guided"
-        self.memory = Memory(start.task, capacity)
+        self.memory = Memory(start.task, MEMORY)
         self.memory.excludes = lambda times: self.record.brake.excludes(times)
         self.record = Record()
         self.kept: dict[int, Student] = {}  # The versions that the brake may go back to.

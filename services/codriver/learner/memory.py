@@ -76,8 +76,8 @@ class Memory:
         too_old = len(self) == self._capacity and age < self._by_age[0]
         if key in self._rows or too_old or not turn.action:
             return None
-        situation = Situation(self._task.domain, turn.belief)
-        state, action = features.featurize(situation), self._task.actions.index[turn.action]
+        situation = Situation.of(self._task.domain, turn.belief)
+        state, action = features.vector(situation), self._task.actions.index[turn.action]
         row = self._rows[key] = self._evict() if len(self) == self._capacity else len(self)
         heapq.heappush(self._by_age, age)
         self.states[row] = state

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 import safetensors.numpy
@@ -14,7 +15,7 @@ from codriver import files, limits
 from codriver.dialogue import features
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
-from codriver.models.scorer import Numbers
+from codriver.models.scorer import Numbers, Scorer
 from codriver.models.student import ARCHITECTURES, Student
 
 log = logging.getLogger(__name__)
@@ -68,7 +69,7 @@ def load(data: bytes, task: Task, source: str) -> Student:
         raise BadInput(f"{source}: not a codriver weights file, or cut short") from error
     if problem := _mismatch(header, task):
         raise BadInput(f"{source}: {problem}")
-    blank = Student.untrained(task, 0, header.architecture).scorer
+    blank = _blank(task, header.architecture)
     layout = {
         f"t{position}": (like.shape, like.dtype) for position, like in enumerate(blank.tensors)
     }
@@ -95,6 +96,11 @@ def first_sound(versions: Iterable[tuple[int, bytes]], task: Task) -> Student | 
         except BadInput as error:
             log.error("refused %s", error)
     return None
+
+
+@lru_cache(maxsize=4)
+def _blank(task: Task, architecture: str) -> Scorer:
+    return Student.untrained(task, 0, architecture).scorer
 
 
 def _mismatch(header: Header, task: Task) -> str | None:

@@ -1,9 +1,8 @@
 """Proposes actions with the current student, which can be swapped between any two batches."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any
-
-import numpy as np
 
 from codriver import draws
 from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
@@ -20,18 +19,18 @@ class Policy:
     def propose(self, updates: Sequence[BeliefUpdated]) -> list[ActionProposed]:
         student, pinned = self.student, self.pinned  # So that no swap falls inside a batch.
         names, exploration = student.task.actions.names, student.exploration
-        situations = [Situation(student.task.domain, update.belief) for update in updates]
-        scores = student.scorer.score(situations)
+        situations = [Situation.of(student.task.domain, update.belief) for update in updates]
+        scores = [part.tolist() for part in student.scorer.score(situations)]
         proposed = []
         for (utterance, belief), preference, values, outlook, doubt in zip(
             updates, *scores, strict=True
         ):
-            choices = np.flatnonzero(preference != -np.inf)
-            best = action = preference.argmax()
-            luck = draws.uniform(self._seed, utterance.dialogue, utterance.turn, "explore")
+            choices = [at for at, score in enumerate(preference) if score != -inf]
+            best = action = preference.index(max(preference))
+            luck = draws.uniform(self._seed, *utterance[:2], "explore") if exploration else 1.0
             if luck < exploration:
                 action = choices[int(luck / exploration * len(choices))]
-            rewards = values[choices].tolist()
+            rewards = [values[at] for at in choices]
             proposal = Proposal(
                 action=names[action],
                 probability=exploration / len(choices) + (1 - exploration if action == best else 0),
@@ -40,8 +39,8 @@ class Policy:
                 trusted=student.trusted,
                 wary=student.wary,
                 importance=max(rewards) - min(rewards),
-                outlook=float(outlook[best]),
-                doubt=float(doubt),
+                outlook=outlook[best],
+                doubt=doubt,
                 lessons=student.lessons,
             )
             proposed.append(ActionProposed(utterance, belief, proposal))

@@ -65,7 +65,8 @@ class Consumer:
         handle: Handler,
         wanted: Wanted | None = None,
     ) -> None:
-        self._bus = bus
+        #: What takes the handler's results.
+        self.onward: Callable[[Sequence[Event]], None] = lambda events: bus.publish(events)
         self._subscription = bus.subscribe(group, kinds, wanted)
         self._handle = handle
         if group is not None:
@@ -84,15 +85,15 @@ class Consumer:
         """Deal with one batch, and return its size."""
         events = self._subscription.poll(timeout, BATCH)
         if events:
-            self._deal_with(events)
+            self.deal_with(events)
         self._subscription.commit()
         return len(events)
 
-    def _deal_with(self, events: list[Event]) -> None:
+    def deal_with(self, events: Sequence[Event]) -> None:
         """An event that breaks its handler stays in the log, but must not block the others."""
         try:
             if results := self._handle(events):
-                self._bus.publish(results)
+                self.onward(results)
         except Unavailable:
             raise  # Not the event's fault: it will come again.
         except Exception:
@@ -101,4 +102,4 @@ class Consumer:
                 set_aside(f"a {kind} that could not be handled", dialogue_of(events[0]))
                 return
             for event in events:
-                self._deal_with([event])
+                self.deal_with([event])

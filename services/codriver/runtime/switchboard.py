@@ -5,6 +5,7 @@ The gateway and the simulator both speak through it.
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,12 +31,13 @@ from codriver.dialogue.shadow import admit_report
 from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput, CodriverError, Expired, OutOfOrder, Overloaded, Unavailable
 from codriver.runtime import metrics
-from codriver.runtime.bus import Bus, Consumer
+from codriver.runtime.bus import BATCH, Bus, Consumer
 from codriver.runtime.store import Dialogue, Store
-from codriver.runtime.worker import on_loop
+from codriver.runtime.worker import Worker, on_loop
 
 log = logging.getLogger(__name__)
 SWEEP = 10.0  # Seconds between two looks for abandoned dialogues.
+NAP = 0.5  # Seconds between two reads of the replies, while none of them is for this replica.
 UNSENT = "could not be written to the log"
 Listen = Callable[[Acts], Sequence[Hypothesis]]  # From the system's last turn to the caller's.
 
@@ -67,6 +69,8 @@ class Switchboard:
         self._welcome = Speaker(domain).speak(WELCOME, Belief())
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[str, Waiting] = {}  # A dialogue waits for one turn at a time.
+        self._spoke = threading.Event()
+        self._wakeful_until = 0.0
         #: Any thread may step this.
         self.consumer = Consumer(
             bus, None, (SystemSpoke, DialogueEnded), self._hand_to_loop, self._waiting.__contains__
@@ -75,6 +79,10 @@ class Switchboard:
     def start(
         self, dialogue: str, *, simulated: bool = False, shadow: bool = False
     ) -> DialogueStarted:
+        if len(self._waiting) >= limits.BUSY_TURNS:  # The room that is left is for open dialogues.
+            raise Overloaded(
+                f"busy: {limits.BUSY_TURNS:,} turns are waiting, so no new dialogue can start now"
+            )
         started = DialogueStarted(dialogue, self._clock(), self._welcome, simulated, shadow)
         self._store.open(started, self.manners.most_open)
         return started
@@ -137,6 +145,8 @@ class Switchboard:
         utterance, loop = spoke.utterance, self._loop
         timer = loop.call_later(utterance.deadline - utterance.time, self._give_up, utterance)
         self._waiting[utterance.dialogue] = Waiting(utterance, loop.create_future(), timer)
+        if not self._spoke.is_set():
+            self._spoke.set()
         try:
             failed = partial(loop.call_soon_threadsafe, self._give_up, utterance, UNSENT)
             self._bus.post(spoke, failed, len(self._waiting) - 1)
@@ -146,12 +156,26 @@ class Switchboard:
 
     def end(self, dialogue: str, success: bool | None) -> DialogueEnded:
         ending = self._store.end(dialogue, success, self._clock())
-        self._deliver([ending])
+        self._hand_to_loop([ending])
         facts = {"dialogue": dialogue, "turns": ending.turns, "success": ending.success}
         log.info("dialogue ended", extra=facts)
         return ending
 
-    def end_abandoned(self) -> None:
+    def listen(self, timeout: float) -> None:
+        """Step the consumer. Each read costs the brokers too, so an idle replica makes few."""
+        if self.consumer.step(timeout) == BATCH or self._waiting:
+            return
+        if self._spoke.is_set():
+            self._spoke.clear()
+            self._wakeful_until = time.monotonic() + NAP
+        elif time.monotonic() > self._wakeful_until:
+            self._spoke.wait(NAP)
+
+    def sweeper(self) -> Worker:
+        """It has a thread, so that no turn waits while thousands of dialogues expire at once."""
+        return Worker("sweeper", self._end_abandoned, min(SWEEP, self.manners.idle_timeout))
+
+    def _end_abandoned(self) -> None:
         for dialogue in self._store.idle(self._clock() - self.manners.idle_timeout):
             self.end(dialogue, None)
 

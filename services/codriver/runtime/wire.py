@@ -1,6 +1,8 @@
 """Events and beliefs to and from protobuf."""
 
 from collections.abc import Callable, Iterable
+from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -9,6 +11,7 @@ from codriver.dialogue import events
 from codriver.dialogue.acts import Act, Acts, Hypothesis
 from codriver.dialogue.belief import Belief, Chances
 from codriver.errors import BadInput
+from codriver.recent import Recent
 from codriver.v1 import acts_pb2, events_pb2
 
 FORMAT = 1
@@ -25,39 +28,32 @@ KINDS: dict[type[Any], str] = {
     events.DomainSet: "domain_set",
 }
 Fields = dict[str, Any]  # What a message's constructor takes, and also its shape in JSON.
-RECENT = 1_024
+Convert = Callable[[Any], Any]
 
-# One utterance and one belief go into each of a turn's events, and its reply is written twice and
-# read back for the next turn. None of them ever changes, so each is converted once.
-_messages: dict[int, tuple[object, Any]] = {}  # By id. Holding the record keeps that id its own.
-_decoded: dict[bytes, events.Event] = {}
+# One utterance and one belief go into each of a turn's events, and its reply is written three
+# times and read back for the next turn. None of them ever changes, so each is converted once.
+_converted: Recent[tuple[object, Any]] = Recent(2_048)
+_decoded: Recent[events.Event] = Recent(1_024)
 
 
 def encode(event: events.Event) -> bytes:
-    data: bytes = _once(event, lambda: to_message(event).SerializeToString())
+    data: bytes = _once(_serialized, event)
     return data
 
 
-def encode_stored(reply: events.SystemSpoke) -> bytes:
-    _keep(_decoded, data := encode(reply), reply)
+def encode_stored(event: events.Event) -> bytes:
+    """For a store that will soon read it back."""
+    _decoded.put(data := encode(event), event)
     return data
 
 
-def _once(record: object, convert: Callable[[], Any]) -> Any:
-    if (known := _messages.get(id(record))) is None:
-        _keep(_messages, id(record), known := (record, convert()))
-    return known[1]
+def _once(convert: Convert, record: object) -> Any:
+    return (_converted.get(id(record)) or _converted.put(id(record), (record, convert(record))))[1]
 
 
-def _keep(recent: dict[Any, Any], key: object, value: object) -> None:
-    if len(recent) >= RECENT:
-        recent.clear()  # Unlike dropping the oldest, this is safe on any thread.
-    recent[key] = value
-
-
-def to_message(event: events.Event) -> events_pb2.Event:
-    kind: Fields = {KINDS[type(event)]: fields_of(event, _MESSAGE_WRITERS)}
-    return events_pb2.Event(format=FORMAT, **kind)
+def _serialized(event: events.Event) -> bytes:
+    kind: Fields = {KINDS[type(event)]: _message_fields(event)}
+    return events_pb2.Event(format=FORMAT, **kind).SerializeToString()
 
 
 def decode(data: bytes) -> events.Event:
@@ -70,7 +66,7 @@ def decode(data: bytes) -> events.Event:
 
 def decode_stored(data: bytes) -> Any:
     """For a store, which knows what kind of event it put where."""
-    return _decoded.get(data) or decode(data)
+    return _decoded.get(data) or _decoded.put(data, decode(data))
 
 
 def from_message(message: events_pb2.Event) -> events.Event:
@@ -95,7 +91,7 @@ def read_acts(messages: Iterable[acts_pb2.Act]) -> Acts:
 
 
 def read_hypotheses(messages: Iterable[acts_pb2.Hypothesis]) -> tuple[Hypothesis, ...]:
-    return tuple([Hypothesis(entry.score, read_acts(entry.acts)) for entry in messages])
+    return tuple([Hypothesis(entry.score, read_acts(entry.acts[:])) for entry in messages])
 
 
 def read_belief(message: acts_pb2.Belief) -> Belief:
@@ -103,22 +99,30 @@ def read_belief(message: acts_pb2.Belief) -> Belief:
     return belief
 
 
-def fields_of(record: Any, writers: dict[str, Any] | None = None) -> Fields:
+def fields_of(record: Any) -> Fields:
     """Named tuples and their messages have the same field names."""
-    writers = writers or _WRITERS
     return {
-        name: writers[name](value) if name in writers else value
+        name: _WRITERS[name](value) if name in _WRITERS else value
         for name, value in zip(record._fields, record, strict=True)
     }
 
 
+def _message_fields(record: Any) -> Fields:
+    """Without the empty ones, which protobuf would not write. A `success` of false is not empty."""
+    return {
+        name: _MESSAGE_WRITERS[name](value) if name in _MESSAGE_WRITERS else value
+        for name, value in zip(record._fields, record, strict=True)
+        if value or name == "success"
+    }
+
+
 def _from_message(kind: Any, message: Any) -> Any:
-    return kind._make(
-        [
-            _READERS[name](message) if name in _READERS else getattr(message, name)
-            for name in kind._fields
-        ]
-    )
+    return kind._make([read(message) for read in _readers(kind)])
+
+
+@cache
+def _readers(kind: Any) -> list[Convert]:
+    return [_READERS.get(name) or attrgetter(name) for name in kind._fields]
 
 
 def _if_there(kind: Any, message: Any, name: str) -> Any:
@@ -130,10 +134,10 @@ def _chance_fields(chances: Chances) -> Fields | None:
 
 
 def _read_chances(message: acts_pb2.Chances) -> Chances:
-    chances = message.chances[:]
-    if len(chances) != len(message.keys) or not all(0 <= p <= 1.000001 for p in chances):
+    keys, chances = message.keys[:], [p for p in message.chances[:] if 0 <= p <= 1.000001]
+    if not len(keys) == len(chances) == len(message.chances):
         raise BadInput("belief: each key needs one chance, between 0 and 1")
-    return dict(zip(message.keys, chances, strict=True))
+    return dict(zip(keys, chances, strict=True))
 
 
 _TYPES = {name: kind for kind, name in KINDS.items()}
@@ -149,22 +153,25 @@ _WRITERS: dict[str, Any] = {
     "goals": lambda goals: [{"slot": s, "values": _chance_fields(c)} for s, c in goals.items()],
 }
 _MESSAGE_WRITERS = _WRITERS | {
-    "utterance": lambda record: _once(record, lambda: events_pb2.Utterance(**fields_of(record))),
-    "belief": lambda record: _once(record, lambda: acts_pb2.Belief(**fields_of(record))),
+    "utterance": partial(_once, lambda record: events_pb2.Utterance(**_message_fields(record))),
+    "belief": partial(_once, lambda record: acts_pb2.Belief(**_message_fields(record))),
 }
 _READERS: dict[str, Any] = {
-    **{name: lambda m, name=name: read_acts(getattr(m, name)) for name in _ACT_LISTS},
-    **{name: lambda m, name=name: _read_chances(getattr(m, name)) for name in _CHANCES},
+    **{name: lambda m, name=name: read_acts(getattr(m, name)[:]) for name in _ACT_LISTS},
+    **{
+        name: lambda m, name=name: _read_chances(getattr(m, name)) if m.HasField(name) else {}
+        for name in _CHANCES
+    },
     "utterance": lambda m: _from_message(events.Utterance, m.utterance),
     "proposal": lambda m: _from_message(events.Proposal, m.proposal),
     "report": lambda m: _if_there(events.Report, m, "report"),
     "replaced": lambda m: _if_there(events.Lesson, m, "replaced"),
     "belief": lambda m: read_belief(m.belief),
-    "hypotheses": lambda m: read_hypotheses(m.hypotheses),
+    "hypotheses": lambda m: read_hypotheses(m.hypotheses[:]),
     "goals": lambda m: {
-        goal.slot: _read_chances(goal.values) for goal in m.goals if goal.values.keys
+        goal.slot: _read_chances(goal.values) for goal in m.goals[:] if goal.values.keys
     },
-    **{name: lambda m, name=name: tuple(getattr(m, name)) for name in _TEXT_LISTS},
-    "asked": lambda m: dict(m.asked),
+    **{name: lambda m, name=name: tuple(getattr(m, name)[:]) for name in _TEXT_LISTS},
+    "asked": lambda m: dict(m.asked) if m.asked else {},
     "success": lambda m: m.success if m.HasField("success") else None,
 }

@@ -118,5 +118,9 @@ class Companion:
         probability = turn.proposal.probability if by == STUDENT else 1.0
         return SystemSpoke(*turn, action, acts, text, by, probability, ended=acts == GOODBYE)
 
+    def exposes(self, turn: ActionProposed) -> bool:
+        """Whether, with no teacher, the caller would meet a student that has not earned trust."""
+        return self._fallback is None and not turn.proposal.trusted
+
     def shields(self, turn: ActionProposed) -> bool:
         return self._fallback is not None and not turn.proposal.trusted

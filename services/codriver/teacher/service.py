@@ -1,13 +1,13 @@
 """The teacher on the bus and over gRPC. It settles every turn, taught or not."""
 
 import itertools
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from codriver.dialogue.events import ActionProposed, Event
+from codriver.dialogue.events import ActionProposed, Event, SystemSpoke
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
 from codriver.errors import OutOfOrder
@@ -22,6 +22,7 @@ from codriver.teacher.teachers import ModelTeacher, Teacher
 from codriver.v1 import teacher_pb2 as pb
 
 TICK = 0.05
+WAITING = "waiting"
 
 
 class TeacherService:
@@ -52,58 +53,57 @@ class TeacherService:
             self._bus.publish(turns)
 
     def _decide(self, turns: Sequence[ActionProposed]) -> list[Event]:
-        budget = self._store.budget_left()
+        budget = cache(self._store.budget_left)  # Most turns need no teacher, and so no budget.
         routed = [(turn, found) for turn in turns if (found := self._route(turn, budget))]
         replies = self._store.settle([settlement for _, settlement in routed], self._desk.clock())
         events: list[Event] = []
         for (turn, _), reply in zip(routed, replies, strict=True):
             if reply is None:
                 self._desk.ask(turn, {})  # Its dialogue may have been taken over.
-            elif reply.ended:
-                events += [
-                    reply,
-                    self._store.end(turn.utterance.dialogue, None, self._desk.clock()),
-                ]
-            else:
-                events.append(reply)
+                continue
+            events.append(reply)
+            if reply.ended:
+                events.append(self._store.end(turn.utterance.dialogue, None, self._desk.clock()))
         return events
 
-    def _route(self, turn: ActionProposed, budget: int) -> Settlement | None:
+    def _route(self, turn: ActionProposed, budget: Callable[[], int]) -> Settlement | None:
         """None if the turn is left waiting."""
-        companion, situation = self._companion, self._desk.situation(turn)
+        companion, situation = self._companion, Situation.of(self._task.domain, turn.belief)
         if report := turn.utterance.report:
             return Settlement(shadowed(self._task, turn, situation, report))
-        taught, why = None, ""
-        if companion.wants_advice(turn, situation):
-            why = NOBODY_FREE if budget else NO_BUDGET
-            for place, teacher in enumerate(self.teachers if budget else ()):
-                if not isinstance(teacher, ModelTeacher):
-                    if teacher.offer(turn, self._desk, partial(self._pass_on, place + 1)):
-                        return None
-                elif self._pacing and not self._pacing.allows(turn, self._desk.clock()):
-                    if not companion.shields(turn):  # Else the fallback answers at once.
-                        self._pacing.hold(turn)
-                        return None
-                elif taught := teacher.teach(companion, turn, situation):
-                    why = NO_BUDGET  # Should the stand-in be needed after all.
-                    break
-                else:
-                    why = NO_ANSWER
+        if not companion.wants_advice(turn, situation):
+            return Settlement(companion.untaught(turn, situation))
+        answer = self._consult(turn, 0, self._pacing) if budget() else NO_BUDGET
+        if answer == WAITING:
+            return None
         untaught = companion.untaught(turn, situation)
-        if why:
-            untaught = untaught._replace(unanswered=why)
-        return Settlement(taught or untaught, untaught)
+        if isinstance(answer, str):
+            return Settlement(untaught._replace(unanswered=answer))
+        return Settlement(answer, untaught._replace(unanswered=NO_BUDGET))
 
-    def _pass_on(self, place: int, question: Question) -> None:
-        """A slow teacher has failed, so the rest of the chain has the turn."""
-        turn, taught = question.turn, None
-        for later, teacher in enumerate(self.teachers[place:], place + 1):
+    def _consult(
+        self, turn: ActionProposed, first: int, pacing: Pacing | None
+    ) -> SystemSpoke | str:
+        """Go down the chain of teachers. Gives a taught reply, or else WAITING or why none did."""
+        why = NOBODY_FREE
+        for following, teacher in enumerate(self.teachers[first:], first + 1):
             if not isinstance(teacher, ModelTeacher):
-                if teacher.offer(turn, self._desk, partial(self._pass_on, later)):
-                    return
+                if teacher.offer(turn, self._desk, partial(self._pass_on, following)):
+                    return WAITING
+            elif pacing and not pacing.allows(turn, self._desk.clock()):
+                if self._companion.exposes(turn):
+                    pacing.hold(turn)
+                    return WAITING
             elif taught := teacher.teach(self._companion, turn, self._desk.situation(turn)):
-                break
-        self._desk.close(question, taught)
+                return taught
+            else:
+                why = NO_ANSWER
+        return why
+
+    def _pass_on(self, following: int, question: Question) -> None:
+        """A slow teacher has failed, so the rest of the chain has the turn."""
+        if (answer := self._consult(question.turn, following, None)) != WAITING:
+            self._desk.close(question, None if isinstance(answer, str) else answer)
 
     async def Advise(self, request: pb.AdviseRequest) -> pb.AdviseResponse:
         models = [teacher for teacher in self.teachers if isinstance(teacher, ModelTeacher)]

@@ -68,6 +68,7 @@ class Brokers:
             delivery_timeout_ms=int(DELIVERY * 1000),
             max_block_ms=TIMEOUT_MS,
             batch_size=262_144,
+            max_in_flight_requests_per_connection=1,  # What comes meanwhile shares the next.
             allow_auto_create_topics=False,
             metrics_enabled=False,
         )

@@ -49,7 +49,9 @@ class KafkaBus:
 
     def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
         self._wave.append((event, failed))
-        if len(self._wave) == 1:
+        if not crowd:
+            self._send_wave()
+        elif len(self._wave) == 1:
             due = self._last_wave + min(GATHERING * crowd, LONGEST_GATHERING)
             asyncio.get_running_loop().call_later(due - time.monotonic(), self._send_wave)
 

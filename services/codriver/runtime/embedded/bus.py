@@ -13,7 +13,7 @@ from codriver.runtime import wire
 from codriver.runtime.bus import Kinds, Wanted, set_aside
 from codriver.runtime.embedded.database import Database
 
-RECENT = 4_096
+RECENT, STRIDE = 4_096, 1_024
 Posted = tuple[Event, Callable[[], object]]
 
 
@@ -38,7 +38,8 @@ class EmbeddedBus:
                 self._recent[position := position + 1] = event
                 self._recent.pop(position - RECENT, None)
             self._head = position
-        kinds = set(map(type, events))
+        # Now and then all are woken, or one that gets no events would have the whole log to skip.
+        kinds = wire.KINDS.keys() if position % STRIDE < len(events) else set(map(type, events))
         for subscription in self.subscriptions:
             if not (subscription.news.is_set() or kinds.isdisjoint(subscription.kinds)):
                 subscription.news.set()

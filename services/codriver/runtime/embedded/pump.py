@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from itertools import pairwise
 
 from codriver.errors import Unavailable
 from codriver.runtime.bus import BATCH, Consumer
@@ -13,7 +14,11 @@ log = logging.getLogger(__name__)
 
 
 class Pump:
-    """A turn's events share one transaction, and replies go out only once it is committed."""
+    """A turn's hops share one transaction, and replies go out only once it is committed.
+
+    So no crash can fall between two hops, and each hands its results straight to the next. The
+    reply that is logged holds all that they added.
+    """
 
     def __init__(self, bus: EmbeddedBus, hops: Sequence[Consumer], delivery: Consumer) -> None:
         self.healthy = False
@@ -24,6 +29,8 @@ class Pump:
         self._due = False
         self._stopped = False
         bus.wake_pump = self.wake
+        for hop, following in pairwise(hops):
+            hop.onward = following.deal_with
 
     def wake(self) -> None:
         """Any thread may call this."""

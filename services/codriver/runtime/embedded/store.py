@@ -256,7 +256,9 @@ class SqliteStore:
 def _insert(sql: sqlite3.Connection, started: DialogueStarted) -> bool:
     """Returns whether the dialogue is new."""
     insert = "INSERT OR IGNORE INTO dialogues (id, started, began, active) VALUES (?, ?, ?3, ?3)"
-    if new := sql.execute(insert, (started.dialogue, encode(started), started.time)).rowcount:
+    if new := sql.execute(
+        insert, (started.dialogue, encode_stored(started), started.time)
+    ).rowcount:
         _add(sql, {"open": 1, "dialogues": 1})
     return bool(new)
 
