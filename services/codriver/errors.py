@@ -47,6 +47,10 @@ class Expired(CodriverError):
 class Unavailable(CodriverError):
     """Something that the request needs is down."""
 
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # Seconds for which it is better left alone.
+
 
 def field_path(location: tuple[int | str, ...]) -> str:
     """('turns', 2, 'score') reads as turns[2].score."""

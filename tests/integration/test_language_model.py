@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -80,7 +81,7 @@ async def test_it_gets_the_guidelines_and_the_legal_actions_and_is_paid(start, e
         (completion("I would ask for the area."), "not the JSON"),
         (completion('{"action": "bye"}'), "not a legal action"),
         (completion('{"action": ""}'), "not a legal action"),
-        ((200, {"choices": []}), "not the JSON"),
+        ((200, {"choices": []}), "that its API promises"),
         ((401, {"error": {"message": f"Incorrect API key: {KEY}"}}), "HTTP 401"),
         ((307, {}), "HTTP 307"),
     ],
@@ -104,9 +105,11 @@ async def test_an_answer_that_cannot_be_used_falls_back_for_nothing(
 @in_loop
 async def test_a_rate_limit_is_respected_and_the_next_teacher_takes_over(start, endpoint):
     endpoint.answer = 429, {}
-    async with start(**endpoint.settings | {"teacher": "llm, rules"}) as system:
-        assert [(await first_reply(system)).teacher for _ in range(3)] == ["rules"] * 3
-    assert len(endpoint.requests) == 1
+    async with start(**endpoint.settings | {"teacher": "llm, rules"}, turn_deadline=300) as system:
+        for later, requests in [(0, 1), (0, 1), (100, 1), (130, 2)]:  # It asked for 120 s.
+            system.desk.clock = lambda later=later: time.time() + later
+            assert (await first_reply(system)).teacher == "rules"
+            assert len(endpoint.requests) == requests
 
 
 @in_loop

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from codriver.errors import BadInput, Unavailable
 
 Answer = TypeVar("Answer", bound=BaseModel)
+REST = 5.0  # Seconds to leave a service that has failed, unless it says how long.
 
 
 def endpoint(base: str, path: str, flag: str) -> httpx.URL:
@@ -42,9 +43,11 @@ async def ask(
     try:
         response = await client.post(url, **request)
         if not response.is_success:
-            raise Unavailable(f"{name} answered HTTP {response.status_code}")
+            wait = response.headers.get("retry-after", "")
+            rest = float(wait) if wait.isdecimal() else REST
+            raise Unavailable(f"{name} answered HTTP {response.status_code}", rest)
         return answer.model_validate_json(response.content)
     except httpx.HTTPError as error:
-        raise Unavailable(f"{name} gave no answer ({type(error).__name__})") from None
+        raise Unavailable(f"{name} gave no answer ({type(error).__name__})", REST) from None
     except ValidationError:
         raise Unavailable(f"{name} did not answer with the JSON that its API promises") from None

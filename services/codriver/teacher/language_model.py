@@ -5,7 +5,6 @@ import json
 import logging
 import threading
 from collections.abc import Callable
-from typing import Any
 
 import httpx
 from pydantic import BaseModel, Field, ValidationError
@@ -17,13 +16,14 @@ from codriver.errors import BadInput, CodriverError, Unavailable
 from codriver.runtime import outbound
 from codriver.runtime.settings import LLM, Settings
 from codriver.runtime.store import Question
+from codriver.runtime.wire import Fields
 from codriver.teacher.briefing import brief
 from codriver.teacher.desk import Desk
 
 log = logging.getLogger(__name__)
 GUIDELINES_FILE = "guidelines.md"
 AT_ONCE = 6  # Questions, across all replicas. More would outrun the learner.
-REST, LONGEST_REST = 5.0, 300.0  # Seconds without questions, after the endpoint has failed.
+LONGEST_REST = 300.0  # Seconds without questions, whatever a failed endpoint asks for.
 ANSWER_TOKENS = 2_048  # A reasoning model's thoughts count towards this.
 INSTRUCTIONS = """\
 You coach a bot that helps callers to find a {item}. Each message is JSON: the conversation so \
@@ -81,32 +81,44 @@ class LanguageModel:
     ) -> None:
         dialogue, turn, *_ = question.turn.utterance
         try:
-            try:
-                async with asyncio.timeout(question.deadline - desk.clock()):
-                    action = await self._choose(brief(desk, question.turn), desk)
-                desk.answer(LLM, dialogue, turn, action)
-            except (TimeoutError, httpx.HTTPError) as error:
-                self._resting_until = max(self._resting_until, desk.clock() + REST)
-                raise Unavailable(f"it gave no answer ({type(error).__name__})") from error
+            briefing, seconds = brief(desk, question.turn), question.deadline - desk.clock()
+            desk.answer(LLM, dialogue, turn, await self._choose(briefing, seconds))
         except CodriverError as error:
+            if isinstance(error, Unavailable):
+                rested = desk.clock() + min(error.retry_after, LONGEST_REST)
+                self._resting_until = max(self._resting_until, rested)
             log.warning("the language model was not used: %s", error, extra={"dialogue": dialogue})
             failed(question)
 
-    async def _choose(self, briefing: dict[str, Any], desk: Desk) -> str:
-        """No error quotes the endpoint, since some repeat the key."""
-        replies = {reply["action"]: reply["text"] for reply in briefing["replies"]}
+    async def _choose(self, briefing: Fields, seconds: float) -> str:
+        # In the order of their names: a model that saw the student's choice would lean to it.
+        replies = dict(sorted((reply["action"], reply["text"]) for reply in briefing["replies"]))
+        request = self._request(briefing, replies)
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await outbound.ask("it", self._client, self._url, _Completion, json=request)
+        except TimeoutError:
+            raise Unavailable("it gave no answer in time", outbound.REST) from None
+        if (message := reply.choices[0].message).refusal:
+            raise Unavailable("it refused")
+        try:
+            action = _Answer.model_validate_json(message.content or "").action
+        except ValidationError:
+            raise Unavailable("its answer is not the JSON that was asked for") from None
+        if action not in replies:
+            raise Unavailable("its answer is not a legal action")
+        return action
+
+    def _request(self, briefing: Fields, replies: dict[str, str]) -> Fields:
         facts = {key: briefing[key] for key in ("conversation", "wishes", "asked_for", "matches")}
+        question = json.dumps(facts | {"replies": replies}, ensure_ascii=False)
         schema = {
             "type": "object",
-            "properties": {"action": {"type": "string", "enum": sorted(replies)}},
+            "properties": {"action": {"type": "string", "enum": list(replies)}},
             "required": ["action"],
             "additionalProperties": False,
         }
-        # In the order of their names: a model that saw the student's choice would lean to it.
-        question = json.dumps(
-            facts | {"replies": dict(sorted(replies.items()))}, ensure_ascii=False
-        )
-        request = {
+        return {
             "model": self._model,
             "messages": [
                 {"role": "system", "content": self._instructions},
@@ -118,19 +130,3 @@ class LanguageModel:
             },
             "max_completion_tokens": ANSWER_TOKENS,
         }
-        response = await self._client.post(self._url, json=request)
-        if not response.is_success:
-            wait = response.headers.get("retry-after", "")
-            rest = min(float(wait), LONGEST_REST) if wait.isdecimal() else REST
-            self._resting_until = desk.clock() + rest
-            raise Unavailable(f"it answered HTTP {response.status_code}")
-        try:
-            message = _Completion.model_validate_json(response.content).choices[0].message
-            if message.refusal:
-                raise Unavailable("it refused")
-            action = _Answer.model_validate_json(message.content or "").action
-        except ValidationError:
-            raise Unavailable("its answer is not the JSON that was asked for") from None
-        if action not in replies:
-            raise Unavailable("its answer is not a legal action")
-        return action
