@@ -1,5 +1,6 @@
 """`codriver export` and `replay`."""
 
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -22,9 +23,8 @@ def _moment(help: str) -> Any:
         try:
             return datetime.fromisoformat(text).timestamp()
         except (ValueError, OverflowError) as error:
-            raise typer.BadParameter(
-                "give a time such as 2027-01-31 or 2027-01-31T09:30Z"
-            ) from error
+            advice = "give a time such as 2027-01-31 or 2027-01-31T09:30Z"
+            raise typer.BadParameter(advice) from error
 
     return typer.Option(metavar="TIME", parser=seconds, help=help)
 
@@ -101,8 +101,6 @@ def warm_start(
     as_json: options.Json = False,
 ) -> None:
     """Start a new system from another bot's past calls, as if it had shadowed them."""
-    from contextlib import closing
-
     from codriver.cli import log_places
     from codriver.dialogue.domain import load_domain
     from codriver.dialogue.task import make_task
@@ -113,25 +111,43 @@ def warm_start(
     _check_out(out, calls) if out else log_places.check_empty(settings)
     task = make_task(load_domain(settings.domain), settings.preset)
     if calls.is_dir():
-        events, lacking = logged_calls.as_events(
-            task, logged_calls.read_dstc2(calls, task.domain, source)
-        )
+        past = logged_calls.read_dstc2(calls, task.domain, source)
     else:
-        events, lacking = logged_calls.as_events(task, logged_calls.read_lines(calls))
+        past = logged_calls.read_lines(calls)
+    events, lacking = logged_calls.as_events(task, past)
     if lacking:
         commonest = ", ".join(f"{act} ({count:,})" for act, count in lacking.most_common(5))
         log_places.note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
     if not events:
         raise BadInput(f"{calls}: holds no calls")
-    with closing(Spool(enumerate([describe(task, settings.domain), *events]))) as spool:
-        job = _replay_of(spool, settings, as_json)
+
+    from codriver.cli.replaying import Replay  # It loads torch, so bad input is refused first.
+
+    domain = describe(task, settings.domain)
+    with closing(Spool(enumerate([domain, *events]))) as spool:
+        job = Replay(spool, task, domain, settings, as_json)
         job.retrain(out) if out else job.rebuild()
 
 
 def _replay_of(spool: "Spool", settings: Settings, as_json: bool) -> "Replay":
+    from codriver.cli.log_places import note
+    from codriver.dialogue.domain import load_domain
+    from codriver.dialogue.events import DomainSet
+    from codriver.dialogue.task import make_task
+    from codriver.runtime import records
+
+    logged = spool.of_kind(DomainSet)
+    preset = logged[-1].preset if logged and not settings.given["preset"] else settings.preset
+    task = make_task(load_domain(settings.domain), preset)
+    domain = records.describe(task, settings.domain)
+    if logged and (mismatch := records.task_mismatch(logged[-1], domain)):
+        raise BadInput(f"--domain: the log was made with {mismatch}; give that domain")
+    if logged and logged[-1].checksum != domain.checksum:
+        note("The domain's files are not those that the log was last made with.")
+
     from codriver.cli.replaying import Replay  # It loads torch, so bad input is refused first.
 
-    return Replay(spool, settings, as_json)
+    return Replay(spool, task, domain, settings, as_json)
 
 
 def _check_out(out: Path, source: Path | None) -> None:

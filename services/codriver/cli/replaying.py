@@ -11,10 +11,9 @@ import typer
 from codriver import files
 from codriver.cli.display import progress
 from codriver.cli.log_places import empty_store, note
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.events import BudgetSet, DomainSet, PolicyPinned
 from codriver.dialogue.strategies import strategy_named
-from codriver.dialogue.task import make_task
+from codriver.dialogue.task import Task
 from codriver.errors import BadInput
 from codriver.lab import replay
 from codriver.learner.learner import Learner
@@ -22,7 +21,6 @@ from codriver.learner.method import Course
 from codriver.models import weights
 from codriver.models.catalog import chooser_named
 from codriver.models.student import Student
-from codriver.runtime import records
 from codriver.runtime.settings import Settings
 from codriver.runtime.spool import Spool
 
@@ -30,20 +28,11 @@ DIFFERENCES = 5
 
 
 class Replay:
-    def __init__(self, spool: Spool, settings: Settings, as_json: bool) -> None:
-        self._spool, self._settings, self._as_json = spool, settings, as_json
-        logged = spool.of_kind(DomainSet)[-1:]
-        preset = logged[0].preset if logged and not settings.given["preset"] else settings.preset
-        self._task = make_task(load_domain(settings.domain), preset)
-        self._domain = records.describe(self._task, settings.domain)
-        for domain in logged:
-            if domain[:3] != self._domain[:3]:
-                raise BadInput(
-                    f"--domain: the log was made with --preset {domain.preset} and the slots "
-                    f"{', '.join(domain.slots)}; give that domain"
-                )
-            if domain.checksum != self._domain.checksum:
-                note("The domain's files are not those that the log was last made with.")
+    def __init__(
+        self, spool: Spool, task: Task, domain: DomainSet, settings: Settings, as_json: bool
+    ) -> None:
+        self._spool, self._task, self._domain = spool, task, domain
+        self._settings, self._as_json = settings, as_json
 
     def rebuild(self) -> None:
         spool, learner = self._spool, self._learner()

@@ -84,7 +84,11 @@ def dedicate(store: Store, domain: DomainSet) -> None:
     def checked(old: str) -> str:
         if old:
             stored = wire.decode_stored(bytes.fromhex(old))
-            check_same_task(stored, domain)
+            if mismatch := task_mismatch(stored, domain):
+                raise BadInput(
+                    f"--domain: this system has learned with {mismatch}. Go back to that "
+                    "domain and preset, or start a new --data folder (on Kafka, a new --prefix)"
+                )
             if stored.checksum == domain.checksum:
                 return old
         return wire.encode(domain).hex()
@@ -92,11 +96,10 @@ def dedicate(store: Store, domain: DomainSet) -> None:
     change(store, DOMAIN, checked, lambda _: domain)
 
 
-def check_same_task(stored: DomainSet, domain: DomainSet) -> None:
-    if stored[:3] != domain[:3]:
-        changed = ", ".join(sorted({*stored.actions} ^ {*domain.actions})) or "only their order"
-        raise BadInput(
-            f"--domain: this system has learned with --preset {stored.preset} and the slots "
-            f"{', '.join(stored.slots)}; now these actions differ: {changed}. Go back to that "
-            "domain and preset, or start a new --data folder (on Kafka, a new --prefix)"
-        )
+def task_mismatch(old: DomainSet, new: DomainSet) -> str:
+    """The old task and how the new one differs, for an error. Empty if they are the same."""
+    if (old.preset, old.slots, old.actions) == (new.preset, new.slots, new.actions):
+        return ""
+    changed = ", ".join(sorted({*old.actions} ^ {*new.actions})) or "only their order"
+    slots = ", ".join(old.slots)
+    return f"--preset {old.preset} and the slots {slots}; now these actions differ: {changed}"
