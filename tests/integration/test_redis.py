@@ -113,7 +113,8 @@ def test_an_entry_that_a_dead_relay_had_taken_is_carried_by_another(keyspace):
     carried = []
     other = Outbox(keys, SimpleNamespace(publish=carried.extend))
     eventually(lambda: other.step() or carried)
-    assert (carried, other.waiting()) == ([DialogueStarted("d", 0.0, "")], 0)
+    assert carried == [DialogueStarted("d", 0.0, "")]
+    assert keys.do(lambda client: client.xlen(keys.keys.outbox)) == 0
 
 
 def test_finished_dialogues_are_bounded_and_leave_nothing_behind(keyspace, monkeypatch):

@@ -39,13 +39,11 @@ def new_store(request, tmp_path, closer):
             store, everything = SqliteStore(bus), lambda: list(bus.everything())
         else:
             keyspace, carried = request.getfixturevalue("keyspace")(), []
-            store, outbox = (
-                RedisStore(keyspace),
-                Outbox(keyspace, SimpleNamespace(publish=carried.extend)),
-            )
+            store = RedisStore(keyspace)
+            outbox = Outbox(keyspace, SimpleNamespace(publish=carried.extend))
 
             def everything():
-                while outbox.waiting():
+                while keyspace.do(lambda client: client.xlen(keyspace.keys.outbox)):
                     outbox.step(0)
                 return carried
 

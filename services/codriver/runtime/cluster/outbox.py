@@ -53,6 +53,3 @@ class Outbox:
                 raise_on_error=False  # Another replica may have made it first.
             )
             return []
-
-    def waiting(self) -> int:
-        return int(self._keyspace.do(lambda client: client.xlen(self._key)))
