@@ -94,19 +94,19 @@ class Console:
             mine = [question for question in self._questions if question.teacher == login.name]
             state = fingerprint(repr([(*q.turn.utterance[:2], q.deadline) for q in mine]))
             if state != seen or time.monotonic() > give_up:
-                questions = [self._question(question) for question in mine]
                 held = self._desk.held(login.name)
+                questions = [self._question(question, held) for question in mine]
                 return {"seen": state, "questions": questions, "held": held} | self._budget()
             await asyncio.sleep(LOOK)
             if await request.is_disconnected():
                 return await self.leave_desk(login, request)
 
-    def _question(self, question: Question) -> Fields:
+    def _question(self, question: Question, held: str) -> Fields:
         dialogue, turn, began, *_ = question.turn.utterance
         return brief(self._desk, question.turn) | {
             "dialogue": dialogue,
             "turn": turn,
-            "taken_over": self._desk.agent(question.turn) == question.teacher,
+            "taken_over": dialogue == held,
             "seconds": question.deadline - began,
             "seconds_left": question.deadline - self._desk.clock(),
         }

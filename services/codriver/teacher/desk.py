@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 
 from codriver import limits
 from codriver.dialogue.events import TAKEOVER, ActionProposed, Lesson, SystemSpoke
@@ -60,20 +61,24 @@ class Desk:
 
     def ask(self, turn: ActionProposed, seats: dict[str, int]) -> Question | None:
         """None if nobody is free. A dialogue's agent comes before anybody else."""
-        _, _, began, turn_deadline, *_ = turn.utterance
-        deadline = began + LAST_CALL * (turn_deadline - began)
-        if agent := self.agent(turn):
-            seats = {agent: limits.WAITING_TURNS}
-        else:
-            deadline = min(deadline, self.clock() + self._wait)
+        if agent := self._agent(turn):
+            return self._ask_agent(turn, agent)
         if self.clock() < self._reconnected_by:  # A caller's retry finds its question waiting.
             waiting = self.question(*turn.utterance[:2])
-            if waiting and not agent and waiting.teacher != LLM:
+            if waiting and waiting.teacher != LLM:
                 seats = {waiting.teacher: 1}
+        return self._put(turn, seats, self._wait)
+
+    def _ask_agent(self, turn: ActionProposed, agent: str) -> Question | None:
+        return self._put(turn, {agent: limits.WAITING_TURNS}, inf)
+
+    def _put(self, turn: ActionProposed, seats: dict[str, int], wait: float) -> Question | None:
+        _, _, began, turn_deadline, *_ = turn.utterance
+        deadline = min(began + LAST_CALL * (turn_deadline - began), self.clock() + wait)
         teacher = self.store.ask(turn, deadline, seats) if seats else None
         return Question(turn, deadline, teacher) if teacher else None
 
-    def agent(self, turn: ActionProposed) -> str:
+    def _agent(self, turn: ActionProposed) -> str:
         try:
             return self.store.dialogue(turn.utterance.dialogue).agent
         except NotFound:
@@ -89,7 +94,7 @@ class Desk:
         question, now = self.question(dialogue, turn), self.clock()
         if question is not None and question.teacher == teacher and question.deadline > now:
             asked, situation = question.turn, self.situation(question.turn)
-            if self.agent(asked) == teacher:
+            if self._agent(asked) == teacher:
                 if not (action or text.strip()):
                     raise BadInput("text: a reply needs some words")
                 reply = self.companion.taken_over(asked, situation, teacher, action, text)
@@ -109,9 +114,9 @@ class Desk:
         """Answer without the teacher. Nobody talks over an agent who is still there."""
         turn, situation = question.turn, self.situation(question.turn)
         untaught = self.companion.untaught(turn, situation)._replace(unanswered=NO_ANSWER)
-        if (agent := self.agent(turn)) and self._attentive(agent, turn):
+        if (agent := self._agent(turn)) and self._attentive(agent, turn):
             if question.teacher != agent:
-                self.ask(turn, {})
+                self._ask_agent(turn, agent)
                 return
             instead = self.companion.taken_over(turn, situation, agent, "", HOLD_ON)
             instead = instead._replace(unanswered=NO_ANSWER)
@@ -131,7 +136,7 @@ class Desk:
         now, present, budget = self.clock(), {LLM, *self.present(GRACE)}, self.store.budget_left()
         for question in questions:
             left = question.teacher not in present and now >= self._reconnected_by
-            unpaid = not budget and not self.agent(question.turn)
+            unpaid = not budget and not self._agent(question.turn)
             if everything or question.deadline <= now or left or unpaid:
                 self.close(question)
 
@@ -139,8 +144,8 @@ class Desk:
         now, utterance = self.clock(), question.turn.utterance
         if self.store.answer(settlement, now) is not None:
             metrics.TEACHER_WAIT.observe(now - utterance.time)
-        elif (agent := self.agent(question.turn)) not in ("", question.teacher):
-            self.store.ask(question.turn, question.deadline, {agent: limits.WAITING_TURNS})
+        elif (agent := self._agent(question.turn)) not in ("", question.teacher):
+            self._ask_agent(question.turn, agent)
         self.store.drop_question(question)
 
     def take_over(self, teacher: str, dialogue: str) -> None:
@@ -156,7 +161,7 @@ class Desk:
         records.change(self.store, HELD + teacher, lambda _: dialogue)
         log.info("%s took over", teacher, extra={"dialogue": dialogue})
         if question := self.question(dialogue, record.turns + 1):
-            self.ask(question.turn, {})
+            self._ask_agent(question.turn, teacher)
 
     def hand_back(self, teacher: str, dialogue: str) -> None:
         record = self.store.dialogue(dialogue)
