@@ -93,4 +93,5 @@ wording:
   reqmore: What else can I help you with?
   go_ahead: Go ahead. You can ask about this {item}, or for another.
   repeat: Sorry, I did not catch that. Could you say it again?
+  hold_on: One moment, please.
   bye: Thank you for calling. Goodbye.

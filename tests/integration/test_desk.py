@@ -13,7 +13,7 @@ from codriver.models.rules import RulePolicy
 from codriver.runtime.ledger import Ledger
 from codriver.teacher import desk
 from tests.integration.running import begin, in_loop, say, until
-from tests.support import believe
+from tests.support import HOTELS_YAML, believe, write_hotels
 
 
 @in_loop
@@ -23,7 +23,7 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
     async with start(teacher="rules", budget=5, turn_deadline=5) as system:
         system.desk.attend("ana")
         system.desk.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == desk.HOLD_ON
+        assert (await say(system, dialogue))["text"] == "One moment, please."
         assert system.store.budget_left() == 5
         for turn in (2, 3):
             system.desk.attend("ana")
@@ -40,6 +40,16 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
         monkeypatch.setattr(desk, "GRACE", 0.0)
         system.desk.leave("ana")
         await until(lambda: system.store.dialogue(dialogue).agent == "")
+
+
+@in_loop
+async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
+    spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} desk is on its way.'}"
+    domain = write_hotels(tmp_path_factory.mktemp("hotels"), spec)
+    async with start(domain=domain, turn_deadline=3) as system:
+        system.desk.attend("ana")
+        system.desk.take_over("ana", dialogue := begin(system))
+        assert (await say(system, dialogue))["text"] == "Our hotel desk is on its way."
 
 
 @in_loop

@@ -91,6 +91,7 @@ class Wording(Strict):
     reqmore: Sentence = "What else can I help you with?"
     go_ahead: Sentence = "Go ahead. You can ask about this {item}, or for another."
     repeat: Sentence = "Sorry, I did not catch that. Could you say it again?"
+    hold_on: Sentence = "One moment, please."
     bye: Sentence = "Thank you for calling. Goodbye."
 
 

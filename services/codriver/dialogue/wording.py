@@ -61,6 +61,10 @@ class Speaker:
                 return self._sentence(template, wishes=wishes)
         return self._sentence(getattr(wording, first.type))
 
+    def hold_on(self) -> str:
+        """For a turn that the dialogue's agent has not answered in time. It has no act."""
+        return self._sentence(self._wording.hold_on)
+
     def _offer(self, name: str, facts: Acts, belief: Belief) -> str:
         answers: dict[str, list[str]] = {}
         for _, slot, value in facts:

@@ -13,6 +13,7 @@ from codriver import limits
 from codriver.dialogue.events import TAKEOVER, ActionProposed, Lesson, SystemSpoke
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
+from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput, NotFound, OutOfOrder
 from codriver.runtime import metrics, records
 from codriver.runtime.settings import LLM
@@ -25,7 +26,7 @@ PRESENCE = 5.0  # Seconds for which asking for questions shows that a person is 
 GRACE = 2.0  # Seconds for which a question waits for a teacher who has left, as on a reload.
 LAST_CALL = 0.8  # The share of a turn's time after which a teacher is no longer waited for.
 LONGEST_REVIEW = 120.0  # Seconds that one correction may count for.
-HOLD_ON, MOST_HOLDS = "One moment, please.", 2  # In a row. Then the agent has walked away.
+MOST_HOLDS = 2  # Turns in a row that an agent may leave unanswered before losing the dialogue.
 NO_BUDGET, NOBODY_FREE, NO_ANSWER = "no budget", "nobody free", "no answer"
 
 
@@ -40,7 +41,7 @@ class Desk:
     ) -> None:
         """A teacher has `wait` seconds for each question."""
         self.task, self.store, self.companion, self.clock = task, store, companion, clock
-        self._wait = wait
+        self._wait, self._hold_on = wait, Speaker(task.domain).hold_on()
         self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
 
     def situation(self, turn: ActionProposed | SystemSpoke) -> Situation:
@@ -118,7 +119,7 @@ class Desk:
             if question.teacher != agent:
                 self._ask_agent(turn, agent)
                 return
-            instead = self.companion.taken_over(turn, situation, agent, "", HOLD_ON)
+            instead = self.companion.taken_over(turn, situation, agent, "", self._hold_on)
             instead = instead._replace(unanswered=NO_ANSWER)
         elif agent:
             self.store.hand_over(turn.utterance.dialogue, agent, "")
