@@ -25,7 +25,7 @@ FORMAT = 1
 def fold(text: str) -> str:
     """The form in which values are compared. Case, spacing, a full stop and .0 do not count."""
     plain = " ".join(unicodedata.normalize("NFKC", text).split()).casefold().removesuffix(".")
-    return plain[:-2] if plain.endswith(".0") and plain[:-2].isdigit() else plain
+    return plain[:-2] if plain.endswith(".0") and plain[:-2].removeprefix("-").isdigit() else plain
 
 
 def slot_name(header: str) -> str:

@@ -1,5 +1,6 @@
 """Proposes what callers may call a slot and its values, and how replies word them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -115,7 +116,7 @@ def _synonyms(values: list[str], means: dict[str, str]) -> dict[str, list[str]]:
             if word not in english().common and word not in groups
         ]
         meant = means.get(fold(value), fold(value))
-        group = groups.get(meant.replace(" ", "").replace("-", ""), [])
+        group = groups.get(re.sub(r" |\b-", "", meant), [])  # A hyphen goes, and a minus stays.
         local = [w for w in means if means[w] in group and w not in english().common and len(w) > 3]
         for word in (*group, *local, *own):
             if word not in taken:

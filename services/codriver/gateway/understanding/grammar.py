@@ -10,6 +10,7 @@ from codriver.dialogue.english import english
 from codriver.dialogue.lists import items_of
 from codriver.gateway.understanding.lexicon import Clause, Lexicon, Mention
 from codriver.gateway.understanding.positions import Positions
+from codriver.gateway.understanding.words import is_number
 
 PLAIN_CUES = (
     "hello", "affirm", "negate", "ack", "repeat", "restart", "reqmore", "reqalts", "thankyou", "bye"
@@ -212,11 +213,11 @@ def _plain_acts(clause: Clause, stated: dict[Act, Clue], name_slot: str) -> dict
 def _is_just_a_word(mention: Mention, clause: Clause, asked: str) -> bool:
     """A value such as "other", "2" or "M" needs its slot beside it, or to be a short answer."""
     first = clause.words[mention.start]
-    slight = mention.end - mention.start == 1 and (first[0].isdigit() or first in english().grammar)
+    slight = mention.end - mention.start == 1 and (is_number(first) or first in english().grammar)
     if not (slight or mention.meaning.cues):
         return False
     if any(slot == asked for slot, _ in mention.meaning.values):
-        return len(clause.words) > SHORT_ANSWER and not first[0].isdigit()
+        return len(clause.words) > SHORT_ANSWER and not is_number(first)
     return bool(mention.meaning.cues) or len(clause.words) > 1
 
 

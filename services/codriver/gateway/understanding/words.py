@@ -12,17 +12,40 @@ from codriver.dialogue.english import english
 
 Words = tuple[str, ...]
 SILENT = re.compile("['’\u0300-\u036f]|(?<=\\d),(?=\\d{3}\\b)")
-WORD = re.compile(r"\d+(?:\.\d+)?\+*|[^\W\d_]+[+#]*|[$£€*★]+")
+SIGNS = str.maketrans({"&": " and ", "\u2212": "-", "\u2013": "-", "\u2044": "/"})
+# A dash or a stop that touches what comes before it, as in 2-3 or no.5, is only punctuation.
+NUMBER = r"(?:(?<![\w%+)-])-)?(?:\d+|(?<![\w.])(?=\.\d))(?:[.,/]\d+)*\+*"
+WORD = re.compile(rf"{NUMBER}|[^\W\d_]+[+#]*|[$£€*★]+")
+SIGNED_PRICE = re.compile(r"(?<!\w)-([$£€])(?=\d)")
+SPOKEN_POINT = re.compile(r"(?<!\S)(-?\d+|one) point ((?:\d+|one)(?: \d)*)(?!\S)")
+SPOKEN_SIGN = re.compile(r"(?<!\S)(?:minus|negative) (\d\S*|one\b)")
+BARE_POINT, BARE_ZERO = re.compile(r"(?<!\d)\."), re.compile(r"(?<!\S)(-?\d+)\.0(?!\S)")
 SHORTEST = 4  # Any shorter word is one slip away from too many others.
 LONG = 8  # A word of this length may have two slips.
 
 
 def words_of(text: str) -> Words:
     """Accents and apostrophes go, and 16GB is two words. Symbols as in C# and $$ stay."""
-    letters = unicodedata.normalize("NFKD", text).casefold().replace("&", " and ")
+    letters = SILENT.sub("", unicodedata.normalize("NFKD", text).casefold().translate(SIGNS))
     numbers = english().numbers
-    found = WORD.findall(SILENT.sub("", letters))
-    return tuple([numbers.get(word) or word.removesuffix(".0") for word in found])
+    found = WORD.findall(SIGNED_PRICE.sub(r"\1-", letters))
+    return tuple(_with_whole_numbers(" ".join([numbers.get(w, w) for w in found])).split())
+
+
+def _with_whole_numbers(words: str) -> str:
+    """A number is one word, with its sign and its fraction, so that no part passes for a value."""
+
+    def digits(spoken: str) -> str:
+        return spoken.replace("one", "1").replace(" ", "")
+
+    words = BARE_POINT.sub("0.", words.replace(",", "."))
+    words = SPOKEN_POINT.sub(lambda found: digits(f"{found[1]}.{found[2]}"), words)
+    words = SPOKEN_SIGN.sub(lambda found: digits(f"-{found[1]}"), words)
+    return BARE_ZERO.sub(r"\1", words)
+
+
+def is_number(word: str) -> bool:
+    return word.removeprefix("-")[:1].isdigit()
 
 
 class Speller:
