@@ -103,6 +103,16 @@ def test_a_long_list_comes_in_pages_until_none_are_left(tmp_path):
     assert exhausted[-1].type == "canthelp.exception"
 
 
+def test_a_list_that_is_cut_says_how_many_are_left(tmp_path):
+    task, turns, endings = with_lists(tmp_path, "{longest: 2}"), ["hello()"], []
+    for _ in range(2):
+        said = task.actions.perform("present", situation := believe(task, *turns))
+        endings.append(Speaker(task.domain).speak(said, situation.belief).splitlines()[3:-1])
+        turns.append((" ".join(map(str, said)), "reqalts()"))
+    assert endings == [["I have 2 more, if you ask for others."], []]
+    assert Understanding(task.domain).read("others", said) == acts("reqalts()")
+
+
 @pytest.mark.parametrize("pick", ["Mast", "#2", "#last"])
 def test_a_pick_is_followed(task, pick):
     situation = believe(task, HARBOUR, (LIST, f"inform(hotel={pick}) request(phone)"))

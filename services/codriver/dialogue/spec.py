@@ -102,6 +102,9 @@ class ListWording(Strict):
     entry: Annotated[Text, AfterValidator(_template("item", "number", "name", "wishes"))] = (
         "{number}. {name}: {wishes}"
     )
+    more: Annotated[Text, AfterValidator(_template("item", "count"))] = (
+        "I have {count} more, if you ask for others."
+    )
     which: Sentence = "Which one would you like?"
     implicit: WishText = "Okay, one {wishes}."
 

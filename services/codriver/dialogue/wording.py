@@ -4,7 +4,7 @@ from codriver.dialogue.acts import DONTCARE, NOT_AVAILABLE, Act, Acts
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
-from codriver.dialogue.situation import WORTH_ANSWERING
+from codriver.dialogue.situation import WORTH_ANSWERING, Situation
 from codriver.dialogue.spec import Lists
 
 CALLERS_ACTS = {
@@ -52,7 +52,7 @@ class Speaker:
             case "select":
                 return self._sentence(wording.select, wishes=self._wishes(acts, " or "))
             case "offer" if items := items_of(acts):
-                return self._list(items)
+                return self._list(items, belief)
             case "offer":
                 return self._offer(first.value, acts[1:], belief)
             case "canthelp" | "canthelp.exception":
@@ -82,7 +82,7 @@ class Speaker:
             sentences.append(self._sentence(template, slot, name=name, value=value))
         return " ".join(sentences)
 
-    def _list(self, items: dict[str, Acts]) -> str:
+    def _list(self, items: dict[str, Acts], belief: Belief) -> str:
         """One line for each item. What all of them share is said once, in the heading."""
         wording, (first, *others) = self._of_lists, items.values()
         shared = tuple(fact for fact in first if all(fact in facts for facts in others))
@@ -91,7 +91,15 @@ class Speaker:
             own = self._held(tuple(fact for fact in facts if fact not in shared))
             line = self._fill(wording.entry, number=str(number), name=name, wishes=own)
             lines.append(line if own else line.removesuffix(":"))
+        if unseen := self._unseen({*items, *belief.shown}, belief):
+            lines.append(self._sentence(wording.more, count=f"{unseen:,}"))
         return "\n".join([*lines, self._sentence(wording.which)])
+
+    def _unseen(self, seen: set[str], belief: Belief) -> int:
+        """How many other venues match. There may be too many to read, so they are only counted."""
+        situation, venues = Situation(self._domain, belief), self._domain.venues
+        search = situation.constraints, situation.unwanted(situation.constraints)
+        return len(situation.matches) - sum(venues.fits(name, *search) for name in seen)
 
     def _held(self, facts: Acts) -> str:
         return self._wishes(tuple(fact for fact in facts if fact.value != NOT_AVAILABLE))
