@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+    from codriver.dialogue.events import DialogueEnded
+
 
 class CodriverError(Exception):
     """The root of every error that is reported as a message."""
@@ -30,6 +32,10 @@ class Forbidden(CodriverError):
 
 class NotFound(CodriverError):
     """The dialogue or question does not exist."""
+
+    def __init__(self, message: str, ending: DialogueEnded | None = None) -> None:
+        super().__init__(message)
+        self.ending = ending  # All that is left of a dialogue that the store has evicted.
 
 
 class OutOfOrder(CodriverError):

@@ -8,7 +8,7 @@ import pytest
 import redis as redis_py
 
 from codriver import limits
-from codriver.dialogue.events import DialogueStarted, PolicyPublished
+from codriver.dialogue.events import DialogueEnded, DialogueStarted, PolicyPublished
 from codriver.errors import BadInput, NotFound, Unavailable
 from codriver.runtime import records
 from codriver.runtime.cluster import roll
@@ -119,15 +119,34 @@ def test_an_entry_that_a_dead_relay_had_taken_is_carried_by_another(keyspace):
 
 def test_finished_dialogues_are_bounded_and_leave_nothing_behind(keyspace, monkeypatch):
     monkeypatch.setattr(limits, "FINISHED_DIALOGUES", 2)
-    store = set_up(keys := keyspace(), *"wxyz")
-    for name in "wxy":
+    monkeypatch.setattr(limits, "EVICTED_DIALOGUES", 1)
+    store = set_up(keys := keyspace(), *"vwxyz")
+    for name in "vwxy":
         store.settle([Settlement(spoke(name))], 1.0)
         store.end(name, True, time.time())
-    with pytest.raises(NotFound):
+    with pytest.raises(NotFound, match="only in the log"):
         store.dialogue("w")
+    with pytest.raises(NotFound, match="there is no dialogue"):
+        store.end("v", False, time.time())
     fields = keys.do(lambda client: client.hkeys(keys.keys.dialogues))
-    assert {field.split()[1] for field in fields} == {b"x", b"y", b"z"}
-    assert store.status().dialogues == 4
+    assert [field for field in fields if field[-1:] not in b"xyz"] == [b"evicted w"]
+    assert keys.do(lambda client: client.llen(keys.keys.evicted)) == 1
+    assert store.status().dialogues == 5
+
+
+def test_an_evicted_dialogue_takes_a_late_outcome_and_does_not_start_again(keyspace, monkeypatch):
+    monkeypatch.setattr(limits, "FINISHED_DIALOGUES", 1)
+    store, logged = set_up(keys := keyspace(), "d", "e"), []
+    store.settle([Settlement(spoke("d"))], 1.0)
+    store.end("d", None, 2.0)
+    store.end("e", None, 3.0)
+    store.open(DialogueStarted("d", 4.0, ""), 100)
+    late, corrected = DialogueEnded("d", 1, 5.0, False, 1), DialogueEnded("d", 1, 7.0, True, 2)
+    reports = [(False, 5.0), (None, 6.0), (True, 7.0), (True, 8.0)]
+    assert [store.end("d", *report) for report in reports] == [late, late, corrected, corrected]
+    outbox = Outbox(keys, SimpleNamespace(publish=logged.extend))
+    eventually(lambda: outbox.step() or logged)
+    assert (logged[4:], store.status().success, store.live(9)) == ([late, corrected], 1.0, [])
 
 
 def test_keys_of_another_format_are_refused(keyspace):

@@ -1,7 +1,11 @@
 import pytest
 
+from codriver import limits
 from codriver.dialogue.events import DialogueStarted
+from codriver.errors import Overloaded
 from codriver.gateway.sessions import HOUR, OUTCOME_PERIODS, Session, Sessions
+from codriver.runtime import records
+from codriver.runtime.cluster.store import RedisStore
 from codriver.runtime.embedded.bus import EmbeddedBus
 from codriver.runtime.embedded.store import SqliteStore
 
@@ -11,6 +15,15 @@ CALLER = Session("rasa", "caller")
 @pytest.fixture
 def store(database):
     return SqliteStore(EmbeddedBus(database))
+
+
+@pytest.fixture
+def small_redis(keyspace, monkeypatch):
+    monkeypatch.setattr(limits, "FINISHED_DIALOGUES", 2)
+    monkeypatch.setattr(limits, "EVICTED_DIALOGUES", 10)
+    store = RedisStore(keyspace())
+    store.swap(records.DOMAIN, "", "set")
+    return store
 
 
 def at(store, hours):
@@ -47,3 +60,23 @@ def test_a_caller_who_is_long_forgotten_gets_a_new_id(store):
     assert (found(store, 103.99), found(store, 104)) == ([old], [])
     assert found(store, 148, OUTCOME_PERIODS) == [old]
     assert at(store, 101).next_id(CALLER, None) != old
+
+
+def call(store, hours, session=CALLER):
+    return store.end(begin(store, hours, session), None, hours * HOUR).dialogue
+
+
+def test_a_session_keeps_its_place_when_redis_evicts_its_dialogues(small_redis):
+    ended = [call(small_redis, 100 + step / 100) for step in range(6)]
+    going_on = begin(small_redis, 100.1)
+    for step in range(2):
+        call(small_redis, 100.2, Session("rasa", f"other {step}"))
+    assert len({*ended, going_on}) == 7
+    assert found(small_redis, 100.3) == [going_on, *ended[::-1]]
+
+
+def test_no_id_is_given_out_for_an_hour_that_redis_has_begun_to_forget(small_redis):
+    ended = [call(small_redis, 100 + step / 100) for step in range(13)]
+    with pytest.raises(Overloaded, match="evicted dialogues: the limit of 10 in 1 h"):
+        begin(small_redis, 100.9)
+    assert len({*ended, begin(small_redis, 101)}) == 14

@@ -1,9 +1,9 @@
 """Finds a platform's session among the store's dialogues, with no table of sessions.
 
 A dialogue's id is a hash of its session, the period in which it began and its place among that
-session's dialogues of the period. So every replica finds the same one by asking for ids. Without
-the period, a caller who came back after Redis had dropped their first dialogue would get its id
-again, and the log would hold two dialogues as one.
+session's dialogues of the period. So every replica finds the same one by asking for ids. An id
+that was given out twice would make two dialogues one in the log, so ids are only given out for a
+period from which the store has forgotten nothing.
 """
 
 import hashlib
@@ -13,7 +13,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from codriver.errors import NotFound
+from codriver import limits
+from codriver.errors import NotFound, Overloaded
+from codriver.runtime import records
 from codriver.runtime.store import Dialogue, Store
 
 HOUR = 3_600.0
@@ -58,10 +60,16 @@ class Sessions:
             yield from self._begun_in(session, period)
 
     def next_id(self, session: Session, last: Found | None) -> str:
-        period = self._period_at(self._clock())
-        if last is None or last.period < period:
-            return session.dialogue(period, 0)
-        return session.dialogue(last.period, last.place + 1)
+        period, place = self._period_at(self._clock()), 0
+        if last is not None and last.period >= period:
+            period, place = last.period, last.place + 1
+        forgotten = records.read(self._store, records.FORGOTTEN)
+        if forgotten and self._period_at(float(forgotten) + SKEW) >= period:
+            raise Overloaded(
+                f"evicted dialogues: the limit of {limits.EVICTED_DIALOGUES:,} in "
+                f"{self._period / HOUR:g} h is reached, so no session can start a dialogue yet"
+            )
+        return session.dialogue(period, place)
 
     def _period_at(self, moment: float) -> int:
         return int(moment // self._period)
@@ -70,7 +78,7 @@ class Sessions:
         @cache
         def at(place: int) -> Dialogue | None:
             try:
-                return self._store.dialogue(session.dialogue(period, place))
+                return records.dialogue_or_ending(self._store, session.dialogue(period, place))
             except NotFound:
                 return None
 

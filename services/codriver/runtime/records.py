@@ -6,14 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from codriver.dialogue.domain import BUILT_IN, SPEC_FILE
-from codriver.dialogue.events import BudgetSet, DomainSet, Event, PolicyPinned
+from codriver.dialogue.events import BudgetSet, DialogueStarted, DomainSet, Event, PolicyPinned
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput, NotFound
 from codriver.runtime import wire
 from codriver.runtime.settings import DEFAULT_BUDGET
-from codriver.runtime.store import BUDGET, PINNED, Store, budget_of
+from codriver.runtime.store import BUDGET, PINNED, Dialogue, Store, budget_of
 
 DOMAIN = "domain"
+FORGOTTEN = "forgotten"  # A dialogue that ended by this time may have left no trace in the store.
 
 
 def read(store: Store, name: str) -> str:
@@ -68,6 +69,16 @@ def pin(store: Store, version: int) -> None:
         raise NotFound(f"policy version {version} is not kept; see `codriver policy list`")
     value = str(version) if version else ""
     change(store, PINNED, lambda _: value, lambda _: PolicyPinned(version, time.time()))
+
+
+def dialogue_or_ending(store: Store, dialogue: str) -> Dialogue:
+    """One that has been evicted comes back blank, but for its id and its ending."""
+    try:
+        return store.dialogue(dialogue)
+    except NotFound as missing:
+        if missing.ending is None:
+            raise
+        return Dialogue(DialogueStarted(dialogue, 0.0, ""), None, missing.ending)
 
 
 def describe(task: Task, folder: Path | None) -> DomainSet:

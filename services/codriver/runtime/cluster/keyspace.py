@@ -43,6 +43,7 @@ class Keys(NamedTuple):
     notes: str
     leader: str
     alive: str
+    evicted: str
 
 
 def no_state() -> Unavailable:
@@ -77,10 +78,12 @@ class Keyspace:
             Template(SCRIPT.read_text()).substitute(
                 recent_outcomes=store.RECENT_OUTCOMES,
                 finished_dialogues=limits.FINISHED_DIALOGUES,
+                evicted_dialogues=limits.EVICTED_DIALOGUES,
                 spent=tallies.SPENT,
                 budget=store.BUDGET,
                 pinned=store.PINNED,
                 domain=records.DOMAIN,
+                forgotten=records.FORGOTTEN,
             )
         )
         self._silent_until = 0.0

@@ -1,9 +1,10 @@
 -- Each operation of store.py that needs more than one command. ARGV[1] names it.
 -- Times stay strings wherever they are stored, because Lua would print only 14 of their digits.
 local records, counters, dialogues, open, finished, outcomes, questions, outbox,
-  memory, revisions, evictable, weights, versions, notes, leader, alive = unpack(KEYS)
+  memory, revisions, evictable, weights, versions, notes, leader, alive, evicted = unpack(KEYS)
 local call, taken = redis.call, 1
-local RECENT_OUTCOMES, FINISHED_DIALOGUES, SPENT = $recent_outcomes, $finished_dialogues, '$spent'
+local RECENT_OUTCOMES, SPENT = $recent_outcomes, '$spent'
+local FINISHED_DIALOGUES, EVICTED_DIALOGUES = $finished_dialogues, $evicted_dialogues
 local FIELDS = {'started', 'began', 'turns', 'expired', 'agent', 'ending', 'success', 'reviewed'}
 
 local function take(count)
@@ -26,6 +27,8 @@ local function budget_left()
   return total - (call('HGET', counters, SPENT) or 0)
 end
 
+local function is_known(id) return get('started', id) or get('evicted', id) end
+
 local function waits_for(id, turn)
   return tonumber(get('turns', id)) == turn - 1 and not get('ending', id)
 end
@@ -42,11 +45,30 @@ local function keep(id, turn, reply, mark)
   call('HSET', dialogues, turn .. ' ' .. id, reply, 'mark' .. turn .. ' ' .. id, mark)
 end
 
-local function evict(id)
+local function forget(entry)
+  local time, id = string.match(entry, '(%S+) (.*)')
+  call('HDEL', dialogues, 'evicted ' .. id)
+  if tonumber(time) > tonumber(call('HGET', records, '$forgotten') or 0) then
+    call('HSET', records, '$forgotten', time)
+  end
+end
+
+-- The ending stays for longer, so that the id is not given out again and an outcome can come late.
+local function evict(id, time)
+  set('evicted', id, get('ending', id))
+  if call('RPUSH', evicted, math.ceil(time) .. ' ' .. id) > EVICTED_DIALOGUES then
+    forget(call('LPOP', evicted))
+  end
   for turn = 1, get('turns', id) do
     call('HDEL', dialogues, turn .. ' ' .. id, 'mark' .. turn .. ' ' .. id)
   end
   for _, field in ipairs(FIELDS) do call('HDEL', dialogues, field .. ' ' .. id) end
+end
+
+local function score(id, time, success)
+  call('ZREM', outcomes, '0' .. id, '1' .. id)
+  call('ZADD', outcomes, time, success .. id)
+  call('ZREMRANGEBYRANK', outcomes, 0, -RECENT_OUTCOMES - 1)
 end
 
 local function finish(id, ending, time, success)
@@ -56,11 +78,9 @@ local function finish(id, ending, time, success)
   call('ZADD', finished, time, id)
   if success ~= '' then
     set('success', id, success)
-    call('ZREM', outcomes, '0' .. id, '1' .. id)
-    call('ZADD', outcomes, time, success .. id)
-    call('ZREMRANGEBYRANK', outcomes, 0, -RECENT_OUTCOMES - 1)
+    score(id, time, success)
   end
-  if call('ZCARD', finished) > FINISHED_DIALOGUES then evict(call('ZPOPMIN', finished)[1]) end
+  if call('ZCARD', finished) > FINISHED_DIALOGUES then evict(unpack(call('ZPOPMIN', finished))) end
 end
 
 -- A learner that has lost its place must not write. A replay has no holder.
@@ -76,17 +96,19 @@ local operations = {}
 function operations.open()
   local id, started, time, most = take(4)
   if not is_set_up() then return 'empty' end
-  if get('started', id) then return 'ok' end
+  if is_known(id) then return 'ok' end
   if call('ZCARD', open) >= tonumber(most) then return 'full' end
   insert(id, started, time)
   log(started)
   return 'ok'
 end
 
+-- Its parts, or its ending alone if it has been evicted.
 function operations.dialogue()
   local id = take(1)
   local turns = get('turns', id)
-  return turns and {get('started', id), get(turns, id), get('ending', id), get('agent', id)}
+  if not turns then return get('evicted', id) end
+  return {get('started', id), get(turns, id), get('ending', id), get('agent', id)}
 end
 
 function operations.replies()
@@ -155,8 +177,14 @@ end
 -- It ends only a dialogue that is as its caller last saw it.
 function operations.finish()
   local id, turns, old, ending, time, success = take(6)
-  if get('turns', id) ~= turns or (get('ending', id) or '') ~= old then return 0 end
-  finish(id, ending, time, success)
+  if get('evicted', id) == old then
+    set('evicted', id, ending)
+    score(id, time, success)
+  elseif get('turns', id) == turns and (get('ending', id) or '') == old then
+    finish(id, ending, time, success)
+  else
+    return 0
+  end
   log(ending)
   return 1
 end
@@ -164,7 +192,7 @@ end
 function operations.restore()
   while more() do
     local id, started, began, active, steps, ending, time, success, turns = take(9)
-    local new = not get('started', id)
+    local new = not is_known(id)
     for _ = 1, turns do
       local turn, reply, mark = take(3)
       if new then keep(id, turn, reply, mark) end

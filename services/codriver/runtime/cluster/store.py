@@ -17,7 +17,8 @@ from codriver.dialogue.events import (
     Utterance,
     time_of,
 )
-from codriver.runtime import store
+from codriver.errors import NotFound
+from codriver.runtime import records, store
 from codriver.runtime.cluster.keyspace import Keyspace, no_state
 from codriver.runtime.store import Dialogue, History, Memorable, Question, Settlement, Status
 from codriver.runtime.tallies import Digest, mark_of, tally
@@ -42,6 +43,8 @@ class RedisStore:
         if (found := self._run("dialogue", dialogue)) is None:
             self.status()  # Raises if all are gone, since this one may then come back.
             raise store.no_such_dialogue(dialogue)
+        if isinstance(found, bytes):
+            raise NotFound(f"dialogue '{dialogue}' is now only in the log", _read(found))
         started, last, ending, agent = found
         return Dialogue(_read(started), _read(last), _read(ending), (agent or b"").decode())
 
@@ -99,10 +102,11 @@ class RedisStore:
 
     def end(self, dialogue: str, success: bool | None, now: float) -> DialogueEnded:
         while True:
-            record = self.dialogue(dialogue)
-            ending = record.ended(success, now)
+            record = records.dialogue_or_ending(self, dialogue)
+            turns = record.ending.turns if record.ending else record.turns
+            ending = record.ended(success, now)._replace(turns=turns)
             if ending == record.ending or self._run(
-                "finish", dialogue, record.turns, _written(record.ending), *_ending(ending)
+                "finish", dialogue, turns, _written(record.ending), *_ending(ending)
             ):
                 return ending
 
