@@ -49,6 +49,9 @@ class Domain:
     def label(self, slot: str) -> str:
         return self.slots[slot].label or slot.replace("_", " ")
 
+    def spoken(self, slot: str, value: str) -> str:
+        return self.slots[slot].spoken.get(value, value)
+
     def _rows(self, table: Table) -> list[Row]:
         rows: list[Row] = [{} for _ in table.places]
         for name in self.slots:

@@ -1,7 +1,7 @@
 """What another bot said, in the domain's terms and as one of the student's actions."""
 
 from codriver import limits
-from codriver.dialogue.acts import DONTCARE, Act, Acts
+from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, QUESTION_TYPES, Act, Acts
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import Report
 from codriver.dialogue.nbest import respelled
@@ -16,8 +16,7 @@ TYPES = (
     "impl-conf", "inform", "reqmore", "repeat", "welcomemsg",
 )  # fmt: skip
 SLOTLESS = ("bye", "reqmore", "repeat", "welcomemsg")
-ANSWERS = ("offer", "canthelp", "canthelp.exception", "inform")
-QUESTIONS = ("select", "expl-conf", "request")
+ANSWERS = ANSWER_TYPES | {"inform"}
 
 
 def admit_report(domain: Domain, report: Report) -> tuple[Report, list[Act]]:
@@ -56,12 +55,8 @@ def action_like(task: Task, situation: Situation, acts: Acts, preferred: str) ->
         if sensible and _kind(ours := actions.perform(name, situation)) == kind:
             same_venue = _moves_on(ours, situation) == _moves_on(acts, situation)
             shared = len({*ours} & {*acts}) / len({*ours, *acts})
-            likeness[name] = (
-                _lead(ours).type == _lead(acts).type,
-                same_venue,
-                shared,
-                name == preferred,
-            )
+            same_lead = _lead(ours).type == _lead(acts).type
+            likeness[name] = (same_lead, same_venue, shared, name == preferred)
     return max(likeness, key=likeness.__getitem__, default="")
 
 
@@ -76,7 +71,7 @@ def _kind(acts: Acts) -> tuple[object, ...]:
     first = _lead(acts)
     if first.type in ANSWERS:
         return "answer", sum(act.type == "offer" for act in acts) > 1
-    return first.type, first.slot if first.type in QUESTIONS else ""
+    return first.type, first.slot if first.type in QUESTION_TYPES else ""
 
 
 def _moves_on(acts: Acts, situation: Situation) -> bool:

@@ -78,7 +78,7 @@ class Speaker:
         for slot, values in answers.items():
             known = values != [NOT_AVAILABLE]
             template = self._domain.slots[slot].answer if known else self._wording.unknown
-            value = " and ".join(self._spoken(slot, value) for value in values)
+            value = " and ".join(self._domain.spoken(slot, value) for value in values)
             sentences.append(self._sentence(template, slot, name=name, value=value))
         return " ".join(sentences)
 
@@ -111,10 +111,7 @@ class Speaker:
         template = (
             self._wording.any if act.value == DONTCARE else self._domain.slots[act.slot].phrase
         )
-        return self._fill(template, act.slot, value=self._spoken(act.slot, act.value))
-
-    def _spoken(self, slot: str, value: str) -> str:
-        return self._domain.slots[slot].spoken.get(value, value)
+        return self._fill(template, act.slot, value=self._domain.spoken(act.slot, act.value))
 
     def _fill(self, template: str, slot: str = "", **fields: str) -> str:
         if not fields.get("wishes"):
@@ -132,7 +129,7 @@ def describe(domain: Domain, acts: Acts) -> str:
     parts = []
     for kind, slot, value in acts:
         label = domain.label(slot) if slot in domain.slots else slot
-        spoken = domain.slots[slot].spoken.get(value, value) if slot in domain.slots else value
+        spoken = domain.spoken(slot, value) if slot in domain.slots else value
         shown = "any" if value == DONTCARE else spoken
         parts.append(CALLERS_ACTS.get(kind, kind).format(label=label, value=shown))
     return "; ".join(parts) or "nothing clear"

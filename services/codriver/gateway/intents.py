@@ -1,7 +1,6 @@
 """Another platform's intents and entities as scored acts, by the domain's `mapping`."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, FiniteFloat, JsonValue
@@ -11,7 +10,7 @@ from codriver.dialogue.acts import USER_TYPES, VALUED_TYPES, Act, Acts, Hypothes
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.spec import slot_name
 from codriver.dialogue.table import as_text
-from codriver.gateway.understanding.weighing import NEGLIGIBLE
+from codriver.gateway.understanding.weighing import likeliest
 
 # An intent that is named after an act needs no line. In Rasa's projects, `deny` is a plain no.
 BUILT_IN = {kind: (Act(kind),) for kind in USER_TYPES} | {"deny": (Act("negate"),)}
@@ -43,17 +42,6 @@ def entities_in(
             yield from entities_in(each, names, confidence)
     elif text := as_text(value):
         yield Entity(names, text, confidence)
-
-
-def likeliest(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
-    """Those with the same acts are one. Never an empty list, which would let the text be read."""
-    scores: dict[Acts, float] = defaultdict(float)
-    first: dict[frozenset[Act], Acts] = {}
-    for score, acts in hypotheses:
-        scores[first.setdefault(frozenset(acts), acts)] += score
-    ranked = sorted(scores.items(), key=lambda pair: -pair[1])[: limits.HYPOTHESES]
-    found = [Hypothesis(min(p, 1.0), acts) for acts, p in ranked if p >= NEGLIGIBLE]
-    return found or [Hypothesis(1.0, ())]
 
 
 class Interpreter:

@@ -7,7 +7,8 @@ from pydantic import AliasChoices, BaseModel, Field, JsonValue
 from codriver.dialogue.acts import Hypothesis
 from codriver.dialogue.domain import Domain
 from codriver.gateway.hearing import Texts
-from codriver.gateway.intents import Confidence, Intent, Interpreter, entities_in, likeliest
+from codriver.gateway.intents import Confidence, Intent, Interpreter, entities_in
+from codriver.gateway.understanding.weighing import likeliest
 from codriver.runtime import outbound
 
 FALLBACK = "nlu_fallback"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from codriver.dialogue.acts import Act, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.acts import THIS, Act, Acts, Hypothesis, slot_in_question
 from codriver.dialogue.belief import METHODS, Belief
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.nbest import admit, respelled
@@ -64,7 +64,7 @@ def exchanges(
             heard, unknown = admit(domain, listen(turn), slot_in_question(said))
         except BadInput as error:
             raise BadInput(f"{call.path}: turns[{position}].input.live: {error}") from error
-        ignored.update(act for act in unknown if act.slot != "this")
+        ignored.update(act for act in unknown if act.slot != THIS)
         result.append((said, heard))
     return result
 

@@ -1,14 +1,14 @@
 """What a teacher is told about a turn, as plain fields. A person and a model get the same."""
 
-from typing import Any
+from itertools import compress
 
 from codriver.dialogue.acts import DONTCARE, Hypothesis
 from codriver.dialogue.events import ActionProposed, SystemSpoke, Utterance
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.wording import describe
+from codriver.runtime.wire import Fields
 from codriver.teacher.desk import Desk
 
-Fields = dict[str, Any]
 VENUES, READINGS, EXCHANGES = 5, 3, 20
 WORTH_SHOWING = 0.05
 
@@ -20,9 +20,7 @@ def brief(desk: Desk, turn: ActionProposed | SystemSpoke) -> Fields:
     conversation = [{"bot": desk.store.dialogue(dialogue).started.text}]
     for reply in earlier[-EXCHANGES:]:
         conversation += [caller_said(situation, reply.utterance), {"bot": words_of(reply)}]
-    sensible = dict(
-        zip(desk.task.actions.names, desk.task.actions.sensible(situation), strict=True)
-    )
+    sensible = {*compress(desk.task.actions.names, desk.task.actions.sensible(situation))}
     actions: dict[str, str] = {}  # By their words, since nobody could choose between twins.
     for action, text in desk.companion.candidates(asked, situation).items():
         actions.setdefault(text, action)
@@ -32,7 +30,7 @@ def brief(desk: Desk, turn: ActionProposed | SystemSpoke) -> Fields:
         "asked_for": asked_for(situation),
         "matches": {"count": len(situation.matches), "first": _venues(situation)},
         "replies": [
-            {"action": action, "text": text, "sensible": sensible[action]}
+            {"action": action, "text": text, "sensible": action in sensible}
             for text, action in actions.items()
         ],
     }
@@ -62,10 +60,10 @@ def asked_for(situation: Situation) -> list[str]:
 def wishes(situation: Situation) -> list[Fields]:
     domain, found = situation.domain, []
     for slot in domain.informable:
-        spoken, chances = domain.slots[slot].spoken, situation.belief.goals.get(slot, {})
+        chances = situation.belief.goals.get(slot, {})
         values = [
             {
-                "value": "any" if value == DONTCARE else spoken.get(value, value),
+                "value": "any" if value == DONTCARE else domain.spoken(slot, value),
                 "chance": round(p, 2),
             }
             for value, p in list(chances.items())[:2]
@@ -82,7 +80,7 @@ def _venues(situation: Situation) -> list[Fields]:
     return [
         {
             domain.label(slot): ", ".join(
-                domain.slots[slot].spoken.get(value, value)
+                domain.spoken(slot, value)
                 for value in domain.venues.values(name, slot, constraints)
             )
             for slot in columns

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from codriver import limits
-from codriver.dialogue.acts import Act, Acts, Hypothesis
+from codriver.dialogue.acts import Acts, Hypothesis
 from codriver.dialogue.domain import Domain
 from codriver.dialogue.nbest import HIGHEST, LOWEST
 from codriver.errors import BadInput
 from codriver.gateway.understanding.grammar import Grammar
 from codriver.gateway.understanding.weighing import (
-    NEGLIGIBLE,
     Heard,
     Weigher,
     arranged,
     at_its_word,
+    likeliest,
     resolved,
 )
 from codriver.gateway.understanding.words import Words, words_of
@@ -42,15 +42,7 @@ class Understanding:
             pieces = at_its_word(*heard[0])
         else:
             pieces = arranged(heard, self._weigher.chances(heard, said)) if heard else []
-        scores: dict[frozenset[Act], float] = defaultdict(float)
-        order: dict[frozenset[Act], Acts] = {}
-        for score, acts in pieces:
-            kept = acts[-limits.ACTS_PER_HYPOTHESIS :]
-            scores[frozenset(kept)] += score
-            order.setdefault(frozenset(kept), kept)
-        ranked = sorted(scores.items(), key=lambda pair: -pair[1])[: limits.HYPOTHESES]
-        found = [Hypothesis(min(p, 1.0), order[acts]) for acts, p in ranked if p >= NEGLIGIBLE]
-        return found or [Hypothesis(1.0, ())]
+        return likeliest(Hypothesis(p, acts[-limits.ACTS_PER_HYPOTHESIS :]) for p, acts in pieces)
 
     def readings(self, nbest: Sequence[tuple[str, float]], said: Acts) -> list[Heard]:
         """Each text that has a chance, read alone. Texts with the same words are one."""

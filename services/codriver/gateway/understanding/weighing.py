@@ -8,12 +8,13 @@ word, a slot or a value, so one set of weights serves every domain.
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, Hypothesis, slot_in_question
 from codriver.dialogue.domain import Domain
 from codriver.gateway.understanding.grammar import Reading
@@ -200,3 +201,14 @@ def arranged(heard: Sequence[Heard], chances: Mapping[Act, float]) -> list[Hypot
                     pieces.append((score - left, acts, reading))
                 left -= score
     return [Hypothesis(score, acts) for score, acts, _ in pieces]
+
+
+def likeliest(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
+    """Those with the same acts are one. Never an empty list, which would let the text be read."""
+    scores: dict[Acts, float] = defaultdict(float)
+    first: dict[frozenset[Act], Acts] = {}
+    for score, acts in hypotheses:
+        scores[first.setdefault(frozenset(acts), acts)] += score
+    ranked = sorted(scores.items(), key=lambda pair: -pair[1])[: limits.HYPOTHESES]
+    found = [Hypothesis(min(p, 1.0), acts) for acts, p in ranked if p >= NEGLIGIBLE]
+    return found or [Hypothesis(1.0, ())]
