@@ -3,7 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from codriver.lab.episode import Outcome
 from codriver.lab.measures import estimate, hitting_time, risk_index, worst_window
+from codriver.lab.report import evaluation_report
 
 
 def test_the_interval_is_students():
@@ -27,3 +29,7 @@ def test_the_hitting_time_is_where_the_fitted_curve_reaches_the_line():
     )
     assert hitting_time(list(tests), 0.6 - 0.5 * rising) == math.inf
     assert hitting_time(list(tests), 0.9 - 0.1 * rising) == 0
+
+
+def test_a_report_of_ten_successes_does_not_claim_certainty():
+    assert "100.0% (72.2% to 100.0%)" in evaluation_report({}, [Outcome(True, 3, 27.0)] * 10)

@@ -1,7 +1,6 @@
 """HTML reports. Each is one file, which loads nothing from anywhere."""
 
 import base64
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from codriver.lab.episode import Outcome
 from codriver.lab.evaluation import Means
 from codriver.lab.measures import moving_mean
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, as_svg, new_axes
+from codriver.runtime.ledger import interval
 
 WINDOW = 100
 Grid = list[list[str]]  # The first row is the header.
@@ -54,9 +54,9 @@ def training_report(
 
 def evaluation_report(facts: Mapping[str, object], outcomes: Sequence[Outcome]) -> str:
     means = Means.of(outcomes)
-    margin = 1.96 * math.sqrt(means.success * (1 - means.success) / len(outcomes))
+    low, high = interval(sum(outcome.success for outcome in outcomes), len(outcomes))
     figures = {
-        "Success, with its 95% interval": f"{means.success:.1%} ± {margin:.1%}",
+        "Success, with its 95% interval": f"{means.success:.1%} ({low:.1%} to {high:.1%})",
         "Turns": f"{means.turns:.2f}",
         "Reward": f"{means.reward:.2f}",
     }
