@@ -63,9 +63,8 @@ def count(domain: Domain, calls: list[list[Sample]]) -> dict[str, dict[str, floa
                         table = "inserted" if errors[rank] == "insert" else "replacing"
                         tables[table][spurious_kind(domain, act)] += score
                     elif act.value:
-                        tables["substitute"][DONTCARE if act.value == DONTCARE else "value"] += (
-                            score
-                        )
+                        substitute = DONTCARE if act.value == DONTCARE else "value"
+                        tables["substitute"][substitute] += score
     return {
         key: {outcome: round(row[outcome], 1) for outcome in sorted(row)}
         for key, row in sorted(tables.items())

@@ -27,9 +27,8 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
         assert system.store.budget_left() == 5
         for turn in (2, 3):
             system.desk.attend("ana")
-            assert bool((await say(system, dialogue, turn, "say that again"))["acts"]) == (
-                turn == 3
-            )
+            reply = await say(system, dialogue, turn, "say that again")
+            assert bool(reply["acts"]) == (turn == 3)
         await until(lambda: (dialogue, 3) in system.learner.learner.memory)
         assert (dialogue, 1) not in system.learner.learner.memory
 
@@ -77,11 +76,8 @@ async def test_reviewing_does_not_change_the_dashboards_verdict(start):
             if not digest.success:
                 system.store.mark_reviewed(digest.dialogue, time.time())
         figures = dashboard(Ledger(system.store))
-        assert (figures["trend"], figures["first"]["share"], figures["last"]["share"]) == (
-            "better",
-            0.5,
-            1,
-        )
+        assert (figures["first"]["share"], figures["last"]["share"]) == (0.5, 1)
+        assert figures["trend"] == "better"
 
 
 @in_loop

@@ -40,9 +40,8 @@ class Span(NamedTuple):
     until: float | None
 
     def holds(self, event: Event) -> bool:
-        return (
-            (self.since or -inf) <= logged_at(event) < (inf if self.until is None else self.until)
-        )
+        until = inf if self.until is None else self.until
+        return (self.since or -inf) <= logged_at(event) < until
 
 
 def of_stack(settings: Settings) -> Settings:
@@ -62,9 +61,8 @@ def note_other_system(settings: Settings) -> None:
 
 def _in_cluster(settings: Settings, server: str) -> bool:
     """Unless --data is the firmer word, as a flag is against a variable."""
-    return bool(getattr(settings, server)) and settings.given["data"] <= settings.given.get(
-        server, 0
-    )
+    firmness = settings.given
+    return bool(getattr(settings, server)) and firmness["data"] <= firmness.get(server, 0)
 
 
 @contextmanager

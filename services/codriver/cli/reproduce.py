@@ -1,6 +1,7 @@
 """`codriver reproduce`."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -40,9 +41,7 @@ def companion_teaching(
         )
     task = make_task(load_domain(), SETTING.preset)
     teacher, callers = chooser_named(SETTING.teacher, task), plan.arms["guided"].test_dialogues
-    success = sum(evaluate(task, teacher, callers, seed).success for seed in plan.seeds) / len(
-        plan.seeds
-    )
+    success = fmean(evaluate(task, teacher, callers, seed).success for seed in plan.seeds)
     _print_table(save_study(out, results, success))
     typer.echo(f"The teacher's success is {success:.3f}. Wrote {out / 'report.html'}")
 

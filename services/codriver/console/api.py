@@ -199,9 +199,8 @@ class Console:
         return await self._gateway.take_turn(_own_chat(login, request), body.turn, body.text)
 
     async def end_chat(self, login: Login, request: Request) -> Fields:
-        return self._gateway.end(
-            _own_chat(login, request), (await read_body(request, EndBody)).success
-        )
+        dialogue, body = _own_chat(login, request), await read_body(request, EndBody)
+        return self._gateway.end(dialogue, body.success)
 
 
 def _turn(request: Request) -> tuple[str, int]:

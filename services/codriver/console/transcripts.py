@@ -76,13 +76,8 @@ def why(reply: SystemSpoke, choices: dict[str, str]) -> list[str]:
     student = f"The student (version {proposal.version}{', pinned' if proposal.pinned else ''})"
     sure = f"{1 - proposal.doubt:.0%} sure"
     if reply.chosen_by == TAKEOVER:
-        did = (
-            "had not answered yet"
-            if reply.unanswered
-            else "chose this"
-            if reply.action
-            else "typed this"
-        )
+        answered = "chose this" if reply.action else "typed this"
+        did = "had not answered yet" if reply.unanswered else answered
         reasons = [f"{reply.agent} had taken the dialogue over, and {did}."]
     elif reply.chosen_by == TEACHER:
         who = reply.teacher if reply.teacher and not reply.revision else "a teacher"

@@ -21,9 +21,7 @@ class Belief(NamedTuple):
     wants_other: float = 0.0  # That an alternative was asked for and not yet given.
 
     # The caller's last turn.
-    heard: Chances = (
-        NOTHING  # By act type, with "null" for nothing and "bye" only if it stood alone.
-    )
+    heard: Chances = NOTHING  # By act type: "null" for nothing, and "bye" only if it stood alone.
     mentioned: Chances = NOTHING  # Slots for which a value was given.
     checked: Chances = NOTHING  # Slots that the caller asked to have confirmed.
 

@@ -32,11 +32,7 @@ def evaluate(
 
 
 def play(
-    task: Task,
-    policy: Chooser,
-    dialogues: int,
-    seed: int,
-    line: Line | None = None,
+    task: Task, policy: Chooser, dialogues: int, seed: int, line: Line | None = None
 ) -> Iterator[Outcome]:
     """One seed gives every policy the same goals, and none that it was trained on."""
     for first in range(0, dialogues, SIDE_BY_SIDE):

@@ -36,11 +36,10 @@ def save_study(out: Path, results: Results, teacher: float) -> Grid:
     files.write(out / "results.csv", write_csv(header, rows))
 
     main = _training(results, teacher, 100, study.SAFE_UNTIL)
+    long = _training(results, teacher, 1_000)
     plots = {
         "What callers meet: success over the last 100 dialogues": main,
-        "The paper's figure 2: success over the last 1,000 dialogues": _training(
-            results, teacher, 1_000
-        ),
+        "The paper's figure 2: success over the last 1,000 dialogues": long,
         "The paper's figure 3: the student alone, in tests": _tests(results, teacher),
         "Failed dialogues against taught turns": _costs(results),
     }

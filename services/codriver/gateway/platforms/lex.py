@@ -41,9 +41,8 @@ def _plain(slot: LexSlot | None) -> JsonValue:
     if slot and slot.sub_slots:
         return {name: _plain(part) for name, part in slot.sub_slots.items()}
     if slot and (value := slot.value):
-        return value.interpreted_value or next(
-            iter(value.resolved_values or []), value.original_value
-        )
+        resolved = value.resolved_values
+        return value.interpreted_value or (resolved[0] if resolved else value.original_value)
     return None
 
 

@@ -139,12 +139,8 @@ class Grammar:
                     between = clause.words[chain[-1].end : mention.start]
                     follows = mention.start > chain[-1].start and len(between) <= REACH
                     searched = {*mention.meaning.slots} & {*self._domain.search_slots}
-                    if (
-                        follows
-                        and searched
-                        and not mention.used
-                        and {*between} <= english().joining
-                    ):
+                    joined = {*between} <= english().joining
+                    if follows and searched and joined and not mention.used:
                         chain.append(mention)
                 for mention in chain:
                     mention.used = True

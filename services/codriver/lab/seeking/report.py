@@ -41,13 +41,12 @@ def save_study(out: Path, plan: Plan, results: Results) -> None:
     }
     inside, tests = tables.agreement(results)
     figures = {"Tests whose 95% interval holds the exact reward": f"{inside} of {tests}"}
+    tested = f"The first seed on {TEST_DIALOGUES} dialogues: mean ± deviation"
     grids = {
         "Verdicts": tables.verdicts(results),
         "Exact reward, with 95% intervals over seeds": tables.exact_table(results),
         "Distance from the optimum": tables.distance_table(results),
-        f"The first seed on {TEST_DIALOGUES} dialogues: mean ± deviation": tables.tested_table(
-            results
-        ),
+        tested: tables.tested_table(results),
     }
     _write_csv(out / "results.csv", tables.results_csv(results))
     _write_csv(out / "tests.csv", tables.tests_csv(results, plan.seeds))
