@@ -95,7 +95,7 @@ def test_a_list_in_json_is_several_values(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("v.json", '[{"name": "a",\n}]', "v.json, line 2"),
+        ("v.json", '[{"name": "a",\n3}]', "v.json, line 2"),
         ("v.json", "[3]", "venue 1: should be an object"),
         ("v.json", '[{"name": {"en": "a"}}]', "venue 1: name should be text"),
         ("v.json", "[" * 100_000, "nested too deeply"),

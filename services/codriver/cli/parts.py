@@ -5,7 +5,6 @@ Some imports are local, so that a process which runs no network does not load nu
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,7 +17,7 @@ from codriver.gateway.gateway import Gateway
 from codriver.gateway.hearing import Hearing, Transcriber
 from codriver.gateway.http import http_app
 from codriver.gateway.rasa_nlu import RasaNlu
-from codriver.learner.trainer import TrainerProcess
+from codriver.learner.trainer import TrainerProcess, in_this_process
 from codriver.models.catalog import teacher_named
 from codriver.models.rules import RulePolicy
 from codriver.runtime import records
@@ -76,11 +75,7 @@ def _transcriber(settings: Settings) -> Transcriber | None:
     return Speech(on_a_thread(Whisper(settings.whisper_model).transcribe))
 
 
-@cache
-def _trainer() -> TrainerProcess:
-    """It keeps nothing, so one serves all that this process runs."""
-    atexit.register((trainer := TrainerProcess()).close)
-    return trainer
+_trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that this process runs.
 
 
 class Parts:
@@ -152,6 +147,7 @@ class Parts:
         from codriver.learner.service import LearnerService, Timetable
 
         s = self.settings
-        course = Course(self.strategy, s.seed, s.fallback, _trainer())
+        trainer = _trainer() if self.strategy.method == "guided" else in_this_process
+        course = Course(self.strategy, s.seed, s.fallback, trainer)
         timetable = Timetable(s.publish_interval, s.lock_step)
         return LearnerService(self.task, self.bus, self.store, course, timetable, self._lead)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
@@ -24,6 +25,7 @@ from codriver.teacher.teachers import Teacher
 # A turn lets go of the interpreter at each query. While the learner reads its memory after a
 # restart, each of those would by default cost 5 ms.
 SWITCH_INTERVAL = 0.0002
+LEARNER_PATIENCE = 60.0
 
 
 class System(Parts):
@@ -67,6 +69,12 @@ class System(Parts):
             if all(worker.join(GRACE) for worker in self._workers):
                 self.learner.close()
 
+    async def learning(self) -> None:
+        """Returns once the learner has loaded torch and its memory, or has had long enough to."""
+        give_up = time.monotonic() + LEARNER_PATIENCE
+        while self.learner.learner is None and time.monotonic() < give_up:
+            await asyncio.sleep(0.02)
+
     def healthy(self) -> bool:
         return self.pump.healthy
 
@@ -95,6 +103,8 @@ async def serving(settings: Settings) -> AsyncIterator[System]:
         system = System(settings, task, teachers, database)
         system.tokens = folder.tokens(settings.api_token, settings.teacher_token)
         await stack.enter_async_context(system.working())
+        if not settings.fallback:  # Or the first callers would spend the budget on version 0.
+            await system.learning()
         await doors.open(system, system.tokens, system.healthy, system.alive, system.healthy)
         stack.callback(setattr, system.teacher, "dismissed", True)
         system.listening = doors.listening

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from codriver import limits
 from codriver.errors import BadInput, CodriverError, explain
-from codriver.runtime.faults import STATUSES, authorize
+from codriver.runtime.faults import authorize, statuses_of
 
 NOBODY, HEADER, HEADER_OR_URL = "nobody", "header", "header or URL"
 
@@ -52,7 +52,7 @@ def json_route(method: str, path: str, handle: Callable[[Request], Awaitable[obj
                 return result
             return Response(to_json(result), media_type="application/json")
         except CodriverError as error:
-            status = STATUSES[type(error)][0]
+            status = statuses_of(error)[0]
             headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status)
             return JSONResponse({"error": str(error)}, status, headers)
 

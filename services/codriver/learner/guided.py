@@ -44,8 +44,8 @@ class Guided:
         self._chance = np.random.default_rng(draws.derive(course.seed, "replay", start.version))
         self._lessons: dict[Key, Example] = {}
         self._fallbacks: dict[Key, Example] = {}
-        self._unlearned = 0
-        self._tainted = False
+        self._steps_owed = 0
+        self._due = self._tainted = False
 
     def watch(self, turn: SystemSpoke) -> None:
         key, paid = turn.utterance[:2], bool(turn.advice)
@@ -65,7 +65,10 @@ class Guided:
         )
         if len(self._fallbacks) > FALLBACK_EXAMPLES:
             del self._fallbacks[next(iter(self._fallbacks))]
-        self._unlearned += 1
+        # Free examples come in thousands, and each adds less once they no longer fit in a batch.
+        plentiful = not paid and len(examples) > EXAMPLE_BATCH
+        self._steps_owed += 1 if plentiful else STEPS_PER_EXAMPLE
+        self._due |= not plentiful or self._steps_owed >= FEWEST_STEPS
 
     def forget(self, key: Key) -> None:
         self._fallbacks.pop(key, None)
@@ -76,9 +79,8 @@ class Guided:
             blank = GuidedScorer.untrained(self._task, self._seed).networks.imitator
             self._imitate(Training(blank), FRESH_STEPS)
             return 0
-        if self._unlearned:
-            steps = min(max(FEWEST_STEPS, STEPS_PER_EXAMPLE * self._unlearned), MOST_STEPS)
-            self._imitate(self._imitator, steps)
+        if self._due:
+            self._imitate(self._imitator, min(max(FEWEST_STEPS, self._steps_owed), MOST_STEPS))
             return 0  # Publish this before anything slower: each turn of delay spends budget.
         if owed < ROUND:
             return 0
@@ -100,7 +102,8 @@ class Guided:
             size, layout = min(len(rows), EXAMPLE_BATCH), self._scorer.networks.layout
             batches = [self._chance.choice(len(rows), size, replace=False) for _ in range(steps)]
             imitator = self._trainer(imitate, layout, imitator, examples, np.array(batches))
-        self._imitator, self._tainted, self._unlearned = imitator, False, 0
+        self._imitator, self._steps_owed = imitator, 0
+        self._due = self._tainted = False
         self._change(imitator=imitator.ensemble)
 
     def _criticise(self, memory: Memory, steps: int) -> None:

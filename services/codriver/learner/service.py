@@ -13,6 +13,7 @@ from codriver.errors import OutOfOrder
 from codriver.learner import checkpoint
 from codriver.learner.learner import Learner
 from codriver.learner.method import Course
+from codriver.learner.trainer import load_torch
 from codriver.runtime.bus import BATCH, Bus, Consumer
 from codriver.runtime.store import Memorable, Store
 from codriver.v1 import learner_pb2 as pb
@@ -130,7 +131,9 @@ class LearnerService:
 
     def _resumed(self) -> Learner:
         if self.learner is None:
-            self.learner = checkpoint.resume(self._store, self._task, self._course)
+            learner = checkpoint.resume(self._store, self._task, self._course)
+            self._course.trainer(load_torch)
+            self.learner = learner
         return self.learner
 
     async def GetProgress(self, request: pb.GetProgressRequest) -> pb.GetProgressResponse:

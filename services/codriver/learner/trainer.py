@@ -33,34 +33,31 @@ class TrainerProcess:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child = _start()
 
     def __call__(self, steps: Callable[[*Arguments], Result], *given: *Arguments) -> Result:
         with self._lock:
-            child = self._child = self._child or subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                process_group=0,  # Ctrl-C is for its parent.
-            )
+            child = self._child
             try:
                 _send(child.stdin, (steps, given))
                 result: Result = _receive(child.stdout)
             except (OSError, EOFError, pickle.UnpicklingError) as error:
-                self.close()
+                with suppress(BrokenPipeError), child:
+                    child.kill()
+                self._child = _start()
                 raise Unavailable(f"its trainer ended with status {child.returncode}") from error
         return result
 
-    def close(self) -> None:
-        if child := self._child:
-            self._child = None
-            with suppress(BrokenPipeError), child:
-                child.kill()
-
 
 def load_torch() -> None:
-    """A step that only makes the next ones quick to start."""
+    """As a step, it returns once the trainer is ready."""
     import_module("codriver.models.network")
+
+
+def _start() -> subprocess.Popen[bytes]:
+    """In a group of its own, since Ctrl-C is for its parent."""
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=0)
 
 
 def _send(pipe: Any, message: object) -> None:
@@ -73,9 +70,10 @@ def _receive(pipe: Any) -> Any:
 
 
 if __name__ == "__main__":
+    load_torch()
     os.nice(NICENESS)
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):  # Its parent has gone.
         while True:
             steps, given = _receive(sys.stdin.buffer)
             _send(sys.stdout.buffer, steps(*given))
-    os._exit(0)
+    os._exit(0)  # Python would try once more to write to the closed pipe, and complain.

@@ -19,6 +19,11 @@ STATUSES: dict[type[errors.CodriverError], tuple[int, grpc.StatusCode]] = {
 }
 
 
+def statuses_of(error: errors.CodriverError) -> tuple[int, grpc.StatusCode]:
+    found = (STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+    return next(found, (500, grpc.StatusCode.INTERNAL))
+
+
 def authorize(header: str, token: str) -> None:
     scheme, _, given = header.partition(" ")
     if scheme.lower() != "bearer" or not hmac.compare_digest(

@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha import reflection
 
 from codriver import limits
 from codriver.errors import BadInput, CodriverError
-from codriver.runtime.faults import STATUSES, authorize
+from codriver.runtime.faults import authorize, statuses_of
 from codriver.runtime.settings import Address, Certificate
 
 HEALTH_INTERVAL = 0.25
@@ -97,7 +97,7 @@ def _handler(method: MethodDescriptor, call: Callable[[Any], Any], token: str) -
         try:
             response: Message = await call(checked(data, context))
         except CodriverError as error:
-            await context.abort(STATUSES[type(error)][1], str(error))
+            await context.abort(statuses_of(error)[1], str(error))
         return response.SerializeToString()
 
     async def streaming(data: Any, context: Context) -> AsyncIterator[bytes]:
@@ -106,7 +106,7 @@ def _handler(method: MethodDescriptor, call: Callable[[Any], Any], token: str) -
                 async for response in responses:
                     yield response.SerializeToString()
         except CodriverError as error:
-            await context.abort(STATUSES[type(error)][1], str(error))
+            await context.abort(statuses_of(error)[1], str(error))
 
     if method.client_streaming:
         return grpc.stream_stream_rpc_method_handler(streaming)

@@ -110,7 +110,7 @@ class Store(Protocol):
         """Logs it. Raises Overloaded at the limit."""
 
     def dialogue(self, dialogue: str) -> Dialogue:
-        """Raises NotFound."""
+        """Raises NotFound, which has the ending of one that has been evicted."""
 
     def reply(self, dialogue: str, turn: int) -> SystemSpoke | None: ...
 
@@ -137,7 +137,7 @@ class Store(Protocol):
         """Change an open dialogue's agent, if it is still `old`. Returns whether it is `new`."""
 
     def end(self, dialogue: str, success: bool | None, now: float) -> DialogueEnded:
-        """Logs the ending if it is news, and drops any question. Raises NotFound."""
+        """Logs the ending if it is news, also after eviction, and drops any question."""
 
     def restore(self, histories: Sequence[History]) -> None:
         """Put back dialogues that the log already has, with what they cost."""

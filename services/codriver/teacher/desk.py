@@ -45,7 +45,7 @@ class Desk:
         self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
 
     def situation(self, turn: ActionProposed | SystemSpoke) -> Situation:
-        return Situation(self.task.domain, turn.belief)
+        return Situation.of(self.task.domain, turn.belief)
 
     def attend(self, teacher: str) -> None:
         records.change(self.store, PRESENT + teacher, lambda _: repr(self.clock() + PRESENCE))

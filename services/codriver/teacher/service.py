@@ -68,7 +68,7 @@ class TeacherService:
 
     def _route(self, turn: ActionProposed, budget: Callable[[], int]) -> Settlement | None:
         """None if the turn is left waiting."""
-        companion, situation = self._companion, Situation.of(self._task.domain, turn.belief)
+        companion, situation = self._companion, self._desk.situation(turn)
         if report := turn.utterance.report:
             return Settlement(shadowed(self._task, turn, situation, report))
         if not companion.wants_advice(turn, situation):
