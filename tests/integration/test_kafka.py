@@ -14,8 +14,8 @@ from codriver.runtime.bus import Consumer
 from codriver.runtime.cluster import brokers as brokers_module
 from codriver.runtime.cluster.brokers import Brokers
 from codriver.runtime.cluster.bus import KafkaBus, read_log
-from codriver.v1.events_pb2 import Event
 from codriver.runtime.settings import Settings
+from codriver.v1.events_pb2 import Event
 from tests.support import eventually, post
 
 
