@@ -11,26 +11,33 @@ from typing import NamedTuple
 import grpc
 import uvloop
 
+from codriver.dialogue.domain import load_domain
 from codriver.v1 import gateway_pb2, gateway_pb2_grpc
 
-SECONDS = 6
+DOMAIN, SECONDS = load_domain(), 5
 NUMBERS = itertools.count()
+
+
+class Refused(Exception):
+    """HTTP 429."""
 
 
 class Load(NamedTuple):
     rate: float
     median: float
     tail: float
+    turns: int
+    skipped: float = 0.0
 
     def __str__(self):
         return f"{self.rate:,.0f} turns/s, median {self.median:.2f} ms, p99 {self.tail:.1f} ms"
 
 
-def script(domain, number):
+def script(number):
     """Seven turns as (type, slot, value, score). Scores vary, so that no two states are alike."""
     draw = random.Random(number)
-    wanted = draw.choice(domain.venues.rows)
-    slots = sorted(domain.askable, key=lambda slot: slot != "food")[:3]
+    wanted = draw.choice(DOMAIN.venues.rows)
+    slots = sorted(DOMAIN.askable, key=lambda slot: slot != "food")[:3]
     acts = [("hello", "", ""), *(("inform", slot, wanted[slot]) for slot in slots)]
     acts += [("request", "phone", ""), ("reqalts", "", ""), ("thankyou", "", "")]
     return [(*act, draw.uniform(0.6, 1.0)) for act in acts]
@@ -53,9 +60,12 @@ class Http:
         head = f"POST {path} HTTP/1.1\r\nHost: peer\r\nAuthorization: Bearer {self._token}\r\n"
         self._writer.write(f"{head}Content-Length: {len(data)}\r\n\r\n{data}".encode())
         answer = (await self._reader.readuntil(b"\r\n\r\n")).lower()
-        assert answer.startswith(b"http/1.1 200"), answer
         length = int(answer.split(b"content-length: ")[1].split()[0])
-        return json.loads(await self._reader.readexactly(length))
+        reply = json.loads(await self._reader.readexactly(length))
+        if answer.startswith(b"http/1.1 429"):
+            raise Refused(reply["error"])
+        assert answer.startswith(b"http/1.1 200"), reply
+        return reply
 
     async def start(self, number):
         return (await self.post("/v1/dialogues", {}))["dialogue_id"]
@@ -115,7 +125,7 @@ class Grpc(Http):
         await self._stub.EndDialogue(request, **self._options)
 
 
-def load(client, domain, callers, seconds=SECONDS):
+def load(client, callers, seconds=SECONDS):
     """`client()` makes each caller's. Starts and ends take time, and do not count as turns."""
     latencies = []
 
@@ -123,7 +133,7 @@ def load(client, domain, callers, seconds=SECONDS):
         await (line := client()).connect()
         while time.perf_counter() < stop:
             dialogue = await line.start(number := next(NUMBERS))
-            for turn, act in enumerate(script(domain, number), 1):
+            for turn, act in enumerate(script(number), 1):
                 sent = time.perf_counter()
                 assert await line.say(dialogue, turn, act)
                 latencies.append(1e3 * (time.perf_counter() - sent))
@@ -136,4 +146,4 @@ def load(client, domain, callers, seconds=SECONDS):
     started = time.perf_counter()
     uvloop.run(everybody())
     rate = len(latencies) / (time.perf_counter() - started)
-    return Load(rate, median(latencies), quantiles(latencies, n=100)[-1])
+    return Load(rate, median(latencies), quantiles(latencies, n=100)[-1], len(latencies))

@@ -20,7 +20,7 @@ from stack.programs import CACHE
 
 RASA = Path(os.environ.get("CODRIVER_RASA") or CACHE / "rasa")
 HOPS = (UserSpoke, BeliefUpdated, ActionProposed, SystemSpoke)
-EVENT_BYTES = 600
+EVENT_BYTES, TRIPS = 600, 1_000
 
 
 @contextmanager
@@ -57,8 +57,9 @@ def _relay(settings, hop):
                 producer.send(brokers.topic(HOPS[hop + 1]), record.value, record.key).get()
 
 
-def bare_relay(settings, trips=1_000):
-    """Median milliseconds over the same four topics, with processes that only pass bytes on."""
+@contextmanager
+def bare_relay(settings):
+    """The same four topics, with processes that only pass bytes on. Yields their timer."""
     (brokers := Brokers(settings)).create_topics()
     with ExitStack() as stack:
         for hop in range(len(HOPS) - 1):
@@ -70,16 +71,21 @@ def bare_relay(settings, trips=1_000):
         producer = stack.enter_context(closing(brokers.producer()))
         consumer = stack.enter_context(closing(brokers.consumer()))
         consumer.assign(brokers.partitions(consumer, HOPS[-1]))
-        times = []
-        for trip in range(2 * trips):
-            sent = time.perf_counter()
-            producer.send(brokers.topic(HOPS[0]), os.urandom(EVENT_BYTES), b"%d" % (trip // 7))
-            assert consumer.poll(60_000)
-            times.append(1e3 * (time.perf_counter() - sent))
-    return median(times[trips:])
+
+        def median_milliseconds():
+            times = []
+            for trip in range(TRIPS):
+                sent = time.perf_counter()
+                producer.send(brokers.topic(HOPS[0]), os.urandom(EVENT_BYTES), b"%d" % (trip // 7))
+                assert consumer.poll(60_000)
+                times.append(1e3 * (time.perf_counter() - sent))
+            return median(times)
+
+        median_milliseconds()
+        yield median_milliseconds
 
 
-def stable_baselines(turns):
+def stable_baselines(turns, seed):
     """Turns a CPU second of its DQN, with our network, batch and one update a turn."""
     import gymnasium
     from stable_baselines3 import DQN
@@ -95,7 +101,7 @@ def stable_baselines(turns):
         target_update_interval=dqn.TARGET_INTERVAL,
         policy_kwargs={"net_arch": list(HIDDEN)},
         device="cpu",
-        seed=0,
+        seed=seed,
     )
     started = time.process_time()
     model.learn(turns)

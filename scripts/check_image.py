@@ -20,6 +20,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from benchmarks.systems import memory
 from codriver.cli.remote import is_ready
 from stack.process import HOST, STOP_DEADLINE, Process, free_port
 from stack.servers import Kafka, Redis
@@ -104,7 +105,8 @@ def describe(image: Image) -> None:
 
 def inside(process: Process) -> psutil.Process:
     """codriver itself, below buildah's own processes."""
-    return psutil.Process(process.child.pid).children(recursive=True)[-1]
+    below = psutil.Process(process.child.pid).children(recursive=True)
+    return next(child for child in below if child.name() == "codriver")
 
 
 @contextmanager
@@ -117,7 +119,7 @@ def running(processes: list[Process]) -> Iterator[None]:
             process.wait_until_ready()
         yield
         for process in processes:
-            print(f"Resident, {process.name}: {inside(process).memory_info().rss >> 20} MiB")
+            print(f"Resident, {process.name}: {memory(inside(process).pid).resident:.0f} MB")
             inside(process).terminate()
             expect(process.child.wait(STOP_DEADLINE) == 0, process.log.read_text())
     finally:

@@ -75,14 +75,14 @@ services:
     replicas: 2
     maxReplicas: 6
     resources:
-      requests: {cpu: 100m, memory: 384Mi}
-      limits: {memory: 1Gi}
+      requests: {cpu: 100m, memory: 160Mi}
+      limits: {memory: 1Gi} # The published strategies load torch.
   teacher:
     replicas: 2
     maxReplicas: 6
     resources:
       requests: {cpu: 100m, memory: 128Mi}
-      limits: {memory: 1Gi} # A teacher that is a weights file loads torch.
+      limits: {memory: 1Gi} # A teacher that is a DQN loads torch.
   learner:
     replicas: 1 # A second one stands by.
     resources:

@@ -46,8 +46,8 @@ class Client:
         return Dialogue(self, welcome.dialogue_id, welcome.text, 0, welcome.shadow)
 
     def resume(self, dialogue_id: str) -> "Dialogue":
-        turns = Dialogue(self, dialogue_id, "", 0).transcript().turns
-        return Dialogue(self, dialogue_id, turns[0].text, turns[-1].turn)
+        found = Dialogue(self, dialogue_id, "", 0).transcript()
+        return Dialogue(self, dialogue_id, found.turns[0].text, found.turns[-1].turn, found.shadow)
 
     def end_session(self, platform: str, session: str, success: bool | None) -> SessionEnding:
         body = {"platform": platform, "session": session, "success": success}

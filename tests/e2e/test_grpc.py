@@ -9,7 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from codriver.cli.remote import connected
+from codriver.cli.remote import OPTIONS, connected
 from codriver.runtime.settings import Settings
 from codriver.v1 import gateway_pb2, learner_pb2, policy_pb2, teacher_pb2, tracker_pb2
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
@@ -26,7 +26,7 @@ def server(serve):
 
 @pytest.fixture
 def channel(server):
-    with grpc.insecure_channel(server.addresses["grpc"], [("grpc.enable_http_proxy", 0)]) as opened:
+    with grpc.insecure_channel(server.addresses["grpc"], OPTIONS) as opened:
         yield opened
 
 
@@ -121,6 +121,18 @@ def test_a_dialogue_outlives_its_broken_stream(server, channel, call, requests, 
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert message in caught.value.details()
     assert not server.post(f"dialogues/{dialogue}/turns", turn=2, text="north")["ended"]
+
+
+def test_a_silent_stream_does_not_hold_up_a_stop(serve):
+    server, outbox = serve("--turn-deadline", 600), SimpleQueue()
+    metadata = [("authorization", f"Bearer {server.tokens['api_token']}")]
+    with grpc.insecure_channel(server.addresses["grpc"], OPTIONS) as channel:
+        replies = GatewayServiceStub(channel).Converse(iter(outbox.get, None), metadata=metadata)
+        next(replies)
+        assert server.stop() == 0
+        with pytest.raises(grpc.RpcError, match="the gateway is stopping"):
+            next(replies)
+    outbox.put(None)
 
 
 def test_a_stream_needs_the_token(server, channel, call):

@@ -97,16 +97,20 @@ def test_one_seed_gives_the_same_dialogues_as_direct_calls(deployment, restauran
         assert essence(system.store.replies(call.dialogue_id) for call in calls) == essence(direct)
 
 
-def test_each_process_serves_its_own_api_and_only_two_kinds_load_torch(system):
+def has_torch(process):
+    return any("libtorch" in part.path for part in process.memory_maps())
+
+
+def test_each_process_serves_its_own_api_and_only_the_trainer_loads_torch(system):
     for process in system.services.all:
         with grpc.insecure_channel(process.ports["grpc"], OPTIONS) as channel:
             listed = ProtoReflectionDescriptorDatabase(channel).get_services()
         ours = {name.removeprefix("codriver.v1.") for name in listed if "codriver" in name}
         assert ours - {"OwnerService"} == {f"{process.service.title()}Service"}
-        loaded = any(
-            "libtorch" in part.path for part in psutil.Process(process.child.pid).memory_maps()
-        )
-        assert loaded == (process.service in ("policy", "learner"))
+        service = psutil.Process(process.child.pid)
+        assert not has_torch(service)
+        assert len(service.children()) == (process.service == "learner")
+        eventually(lambda service=service: all(map(has_torch, service.children())))
 
 
 def test_the_same_turn_at_two_gateways_has_one_reply(system):

@@ -65,6 +65,7 @@ def test_reports_are_checked_and_what_the_student_cannot_say_is_a_disagreement(s
     server = serve()
     with Client(f"http://{server.addresses['http']}", server.tokens["api_token"]) as client:
         dialogue = client.start(shadow=True)
+        assert client.resume(dialogue.id).shadow and not client.resume(client.start().id).shadow
         with pytest.raises(BadInput, match="bot: each turn of a shadow dialogue needs this"):
             dialogue.say("thai")
         with pytest.raises(BadInput, match="and no other"):

@@ -125,6 +125,7 @@ def test_an_endpoint_transcribes_and_rasa_reads_once_a_turn(serve, tmp_path):
     [
         (["--transcribe-url", "http://127.0.0.1:1"], "give both"),
         (["--rasa-url", "localhost:5005"], "starts with http"),
+        (["--whisper", "--whisper-model", "."], "--whisper-model: cannot load"),
     ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(refused, flags, message):

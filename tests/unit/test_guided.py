@@ -2,8 +2,11 @@ from dataclasses import replace
 from statistics import fmean
 
 import pytest
+import torch
+from numpy.random import default_rng
 
 from codriver.dialogue.events import ActionProposed, DialogueEnded
+from codriver.dialogue.features import width
 from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Classroom, Plan, train
@@ -11,6 +14,7 @@ from codriver.learner.learner import Learner
 from codriver.learner.method import Course
 from codriver.models import weights
 from codriver.models.catalog import chooser_named
+from codriver.models.ensemble import forward
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
 from codriver.teacher.asking import Asker
@@ -28,6 +32,16 @@ def test_it_learns_from_150_turns_and_not_without_them(paper):
         for b in (150, 0)
     )
     assert taught > 0.72 > untaught
+
+
+@pytest.mark.parametrize("count", [1, 7])
+def test_numpy_answers_with_the_network_that_torch_trains(restaurants, count):
+    networks, chance = Student.untrained(restaurants, 1, "guided").scorer.networks, default_rng(0)
+    layout, states = networks.layout, chance.random((count, width(restaurants.domain)), "float32")
+    given = [*map(torch.tensor, networks.critic)], *map(torch.tensor, layout.arrange(states))
+    trained = forward(*given, torch.relu_)[..., layout.outputs].numpy()
+    assert layout.run(networks.critic, states) == pytest.approx(trained, abs=1e-5)
+    assert trained.std() > 0.01
 
 
 def test_an_example_is_read_as_the_sensible_action_that_says_the_same(paper):

@@ -104,14 +104,17 @@ def test_the_predicted_critique_rewards_what_the_teacher_would_do(hotels):
     assert critique.extra_reward(batch).tolist() == pytest.approx([0.75, -0.75, 1], abs=0.06)
 
 
-def test_the_optimiser_matches_torchs_own():
+@pytest.mark.parametrize("decayed", [0, 3])
+def test_the_optimiser_matches_torchs_own_also_when_it_is_handed_on(decayed):
     ours, theirs, inputs = Network.random(4, 2, 0), Network.random(4, 2, 0), torch.ones(3, 4)
     optimizer = Adam(ours.parameters, 0.01)
     reference = torch.optim.Adam([p.requires_grad_() for p in theirs.parameters], lr=0.01)
     for _ in range(10):
-        optimizer.minimize(ours(inputs).square().sum())
+        optimizer = Adam(ours.parameters, 0.01, optimizer.moments)
+        optimizer.minimize(ours(inputs).square().sum(), 0.3, decayed)
         reference.zero_grad()
-        theirs(inputs).square().sum().backward()
+        size = sum(parameter.square().sum() for parameter in theirs.parameters[:decayed])
+        (theirs(inputs).square().sum() + 0.3 * size).backward()
         reference.step()
     torch.testing.assert_close(ours.parameters, theirs.parameters, atol=1e-4, rtol=0)
 

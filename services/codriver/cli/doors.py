@@ -13,8 +13,8 @@ from codriver.cli.parts import Parts
 from codriver.console.api import Console
 from codriver.console.app import console_app
 from codriver.errors import BadInput
+from codriver.gateway.http import http_app
 from codriver.gateway.owner import OwnerService
-from codriver.gateway.service import GatewayService
 from codriver.runtime.data_folder import CONSOLE, Listening, Tokens
 from codriver.runtime.grpc_server import GrpcServer
 from codriver.runtime.http_server import HttpServer
@@ -73,6 +73,8 @@ class Doors:
         for server in self._servers:
             await server.start(ready, alive)
         self._stack.push_async_callback(self._drain)
+        if self._http:
+            self._stack.callback(parts.gateway_service.stop)
         if "simulator" in self._services:
             self._stack.callback(setattr, parts.simulator, "stopping", True)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -84,12 +86,12 @@ class Doors:
         self, http: HttpServer, parts: Parts, tokens: Tokens, answering: Check
     ) -> None:
         ledger, logins = Ledger(parts.store), Logins(parts.store, tokens.teacher_token)
-        self._rpc.add(GatewayService(parts.gateway), tokens.api_token)
+        self._rpc.add(parts.gateway_service, tokens.api_token)
         self._rpc.add(OwnerService(parts.store, ledger, logins), tokens.teacher_token)
         if self._settings.metrics:
             prometheus_client.REGISTRY.register(collector := StatusCollector(parts.gateway.status))
             self._stack.callback(prometheus_client.REGISTRY.unregister, collector)
-        app = parts.http_app(tokens.api_token, answering)
+        app = http_app(parts.gateway, tokens.api_token, answering)
         console = Console(
             parts.desk, parts.gateway, parts.switchboard, ledger, logins, self._settings
         )

@@ -121,7 +121,7 @@ def warm_start(
     if not events:
         raise BadInput(f"{calls}: holds no calls")
 
-    from codriver.cli.replaying import Replay  # It loads torch, so bad input is refused first.
+    from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
 
     domain = describe(task, settings.domain)
     with closing(Spool(enumerate([domain, *events]))) as spool:
@@ -145,7 +145,7 @@ def _replay_of(spool: "Spool", settings: Settings, as_json: bool) -> "Replay":
     if logged and logged[-1].checksum != domain.checksum:
         note("The domain's files are not those that the log was last made with.")
 
-    from codriver.cli.replaying import Replay  # It loads torch, so bad input is refused first.
+    from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
 
     return Replay(spool, task, domain, settings, as_json)
 

@@ -5,18 +5,19 @@ Some imports are local, so that a process which runs no network does not load nu
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from codriver.dialogue.domain import load_domain
 from codriver.dialogue.strategies import strategy_named
-from codriver.dialogue.task import Task
+from codriver.dialogue.task import Task, make_task
 from codriver.errors import BadInput
 from codriver.gateway.gateway import Gateway
 from codriver.gateway.hearing import Hearing, Transcriber
-from codriver.gateway.http import http_app
 from codriver.gateway.rasa_nlu import RasaNlu
+from codriver.gateway.service import GatewayService
 from codriver.learner.trainer import TrainerProcess, in_this_process
 from codriver.models.catalog import teacher_named
 from codriver.models.rules import RulePolicy
@@ -34,14 +35,25 @@ from codriver.teacher.teachers import ModelTeacher, People, Teacher
 from codriver.tracker.service import TrackerService
 
 if TYPE_CHECKING:
-    from starlette.applications import Starlette
-
     from codriver.learner.service import LearnerService
     from codriver.policy.service import PolicyService
 
 
+class Kit(NamedTuple):
+    task: Task
+    teachers: list[Teacher]
+    transcriber: Transcriber | None
+
+
+def load_kit(settings: Settings, services: Collection[str]) -> Kit:
+    """All that these services load. This checks their settings, and touches nothing."""
+    task = make_task(load_domain(settings.domain), settings.preset)
+    teachers = hire(settings, task) if "teacher" in services else []
+    return Kit(task, teachers, _transcriber(settings) if "gateway" in services else None)
+
+
 def hire(settings: Settings, task: Task) -> list[Teacher]:
-    """The chain of teachers. This checks their settings, and touches nothing."""
+    """The chain of teachers."""
     teachers: list[Teacher] = []
     for name in map(str.strip, settings.teacher.split(",")):
         if name == HUMAN:
@@ -80,17 +92,11 @@ _trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that thi
 
 class Parts:
     def __init__(
-        self,
-        settings: Settings,
-        task: Task,
-        teachers: list[Teacher],
-        bus: Bus,
-        store: Store,
-        lead: Callable[[], str],
+        self, settings: Settings, kit: Kit, bus: Bus, store: Store, lead: Callable[[], str]
     ) -> None:
-        self.settings, self.task, self.bus, self.store = settings, task, bus, store
+        self.settings, self.task, self.bus, self.store = settings, kit.task, bus, store
         self.strategy = strategy_named(settings.strategy, settings.ask)
-        self._teachers, self._lead = teachers, lead
+        self._kit, self._lead = kit, lead
 
     @cached_property
     def switchboard(self) -> Switchboard:
@@ -104,11 +110,12 @@ class Parts:
     def gateway(self) -> Gateway:
         domain, s = self.task.domain, self.settings
         reader = RasaNlu(domain, s.rasa_url, s.rasa_token) if s.rasa_url else None
-        hearing = Hearing(domain, _transcriber(s), reader)
+        hearing = Hearing(domain, self._kit.transcriber, reader)
         return Gateway(domain, self.switchboard, self.store, hearing, s.share)
 
-    def http_app(self, token: str, healthy: Callable[[], bool]) -> Starlette:
-        return http_app(self.gateway, token, healthy)
+    @cached_property
+    def gateway_service(self) -> GatewayService:
+        return GatewayService(self.gateway)
 
     @cached_property
     def simulator(self) -> SimulatorService:
@@ -139,7 +146,9 @@ class Parts:
         records.start_budget(self.store, self.settings.budget)
         paced = self.strategy.ask == "unsure" and not self.settings.lock_step
         pacing = Pacing() if paced else None
-        return TeacherService(self.task, self.bus, self.store, self.desk, self._teachers, pacing)
+        return TeacherService(
+            self.task, self.bus, self.store, self.desk, self._kit.teachers, pacing
+        )
 
     @cached_property
     def learner(self) -> LearnerService:

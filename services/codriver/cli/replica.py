@@ -8,9 +8,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, 
 from functools import partial
 
 from codriver.cli.doors import OWNERS_SERVICES, Doors
-from codriver.cli.parts import Parts, hire
-from codriver.dialogue.domain import load_domain
-from codriver.dialogue.task import Task, make_task
+from codriver.cli.parts import Kit, Parts, load_kit
 from codriver.errors import Unavailable
 from codriver.runtime import records
 from codriver.runtime.cluster.brokers import Brokers, outages
@@ -23,7 +21,6 @@ from codriver.runtime.data_folder import DataFolder, Tokens
 from codriver.runtime.settings import Settings
 from codriver.runtime.worker import GRACE, Worker
 from codriver.teacher.service import TICK
-from codriver.teacher.teachers import Teacher
 
 log = logging.getLogger(__name__)
 TURN_PATH = {"tracker", "policy", "teacher"}
@@ -34,9 +31,7 @@ PATIENCE = 60.0  # Seconds that a new replica waits for Kafka and Redis.
 class Replica(Parts):
     bus: KafkaBus
 
-    def __init__(
-        self, name: str, settings: Settings, task: Task, teachers: list[Teacher], held: ExitStack
-    ) -> None:
+    def __init__(self, name: str, settings: Settings, kit: Kit, held: ExitStack) -> None:
         """`held` closes its connections. Raises Unavailable while it may be worth trying again."""
         brokers = Brokers(settings)
         keyspace = held.enter_context(closing(Keyspace(settings)))
@@ -47,9 +42,9 @@ class Replica(Parts):
         # To start afresh would give a new budget, and hand out old version numbers again.
         if brokers.has_history() and not records.read(store, records.DOMAIN):
             raise no_state()
-        records.dedicate(store, records.describe(task, settings.domain))
+        records.dedicate(store, records.describe(kit.task, settings.domain))
         bus = held.enter_context(closing(KafkaBus(brokers)))
-        super().__init__(settings, task, teachers, bus, store, self._roll.lead)
+        super().__init__(settings, kit, bus, store, self._roll.lead)
         self._admin = held.enter_context(closing(brokers.admin()))
         self._outbox = Outbox(keyspace, bus)
         self._working: set[str] = set()
@@ -127,15 +122,14 @@ class Replica(Parts):
 
 
 async def run_replica(name: str, settings: Settings, stop: asyncio.Event) -> None:
-    task = make_task(load_domain(settings.domain), settings.preset)
-    teachers = hire(settings, task) if name == "teacher" else []
+    kit = load_kit(settings, [name])
     async with AsyncExitStack() as stack:
         doors = Doors(settings, [name], stack)
         tokens, give_up = _tokens(name, settings), time.monotonic() + PATIENCE
         while not stop.is_set():
             try:
                 with ExitStack() as held:
-                    replica = Replica(name, settings, task, teachers, held)
+                    replica = Replica(name, settings, kit, held)
                     stack.push(held.pop_all())
             except Unavailable as error:
                 if time.monotonic() > give_up:

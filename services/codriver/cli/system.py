@@ -8,9 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 
 from codriver.cli.doors import Doors
-from codriver.cli.parts import Parts, hire
-from codriver.dialogue.domain import load_domain
-from codriver.dialogue.task import Task, make_task
+from codriver.cli.parts import Kit, Parts, load_kit
 from codriver.runtime import records
 from codriver.runtime.data_folder import DataFolder, Listening, Tokens
 from codriver.runtime.embedded.bus import EmbeddedBus
@@ -20,7 +18,6 @@ from codriver.runtime.embedded.store import SqliteStore
 from codriver.runtime.settings import SERVICES, Settings
 from codriver.runtime.worker import GRACE, Chore, Worker
 from codriver.teacher.service import TICK
-from codriver.teacher.teachers import Teacher
 
 # A turn lets go of the interpreter at each query. While the learner reads its memory after a
 # restart, each of those would by default cost 5 ms.
@@ -33,12 +30,10 @@ class System(Parts):
     listening: Listening  # These two are set once it is served.
     tokens: Tokens
 
-    def __init__(
-        self, settings: Settings, task: Task, teachers: list[Teacher], database: Database
-    ) -> None:
+    def __init__(self, settings: Settings, kit: Kit, database: Database) -> None:
         store = SqliteStore(bus := EmbeddedBus(database))
-        super().__init__(settings, task, teachers, bus, store, lambda: "for good")
-        records.dedicate(store, records.describe(task, settings.domain))
+        super().__init__(settings, kit, bus, store, lambda: "for good")
+        records.dedicate(store, records.describe(kit.task, settings.domain))
         hops = [self.tracker.consumer, self.policy.consumer, self.teacher.consumer]
         self.pump = Pump(bus, hops, self.switchboard.consumer)
         self._workers = [
@@ -94,13 +89,12 @@ class System(Parts):
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[System]:
     """Every setting is checked, and the ports are bound, before the data folder is touched."""
-    task = make_task(load_domain(settings.domain), settings.preset)
-    teachers, folder = hire(settings, task), DataFolder(settings.data)
+    kit, folder = load_kit(settings, SERVICES), DataFolder(settings.data)
     async with AsyncExitStack() as stack:
         doors = Doors(settings, SERVICES, stack)
         stack.enter_context(folder.claimed())
         database = stack.enter_context(closing(Database(folder.database)))
-        system = System(settings, task, teachers, database)
+        system = System(settings, kit, database)
         system.tokens = folder.tokens(settings.api_token, settings.teacher_token)
         await stack.enter_async_context(system.working())
         if not settings.fallback:  # Or the first callers would spend the budget on version 0.

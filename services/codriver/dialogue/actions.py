@@ -46,9 +46,15 @@ class ActionSet:
             known = situation.worked_out[self] = [each.sensible(situation) for each in self.actions]
         return known
 
+    def legal_names(self, situation: Situation) -> list[str]:
+        return [*compress(self.names, self.legal(situation))]
+
+    def sensible_names(self, situation: Situation) -> list[str]:
+        return [*compress(self.names, self.sensible(situation))]
+
     def sensible_form(self, name: str, situation: Situation) -> str | None:
         """This action if it is sensible, or else a sensible one that would say the same."""
-        sensible = list(compress(self.names, self.sensible(situation)))
+        sensible = self.sensible_names(situation)
         if name in sensible:
             return name
         acts = self.perform(name, situation)
@@ -153,11 +159,8 @@ def _offer_surest(count: int, situation: Situation) -> Acts:
 
 def offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
     """Keep the current venue while it fits, unless the caller is to be shown another."""
-    belief, venues, name_slot = (
-        situation.belief,
-        situation.domain.venues,
-        situation.domain.name_slot,
-    )
+    belief, venues = situation.belief, situation.domain.venues
+    name_slot = situation.domain.name_slot
     constraints = situation.constraints_on(slots)
     venue = belief.offered
     unwanted = situation.unwanted(constraints)

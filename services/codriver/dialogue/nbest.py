@@ -24,13 +24,14 @@ def admit(
     admitted: list[Hypothesis] = []
     ignored: dict[Act, None] = {}
     for position, (score, acts) in enumerate(hypotheses):
-        where = f"hypotheses[{position}]"
         if not LOWEST <= score <= HIGHEST:
-            raise BadInput(f"{where}.score: {score} is not a probability between 0 and 1")
-        limits.enforce(f"{where}.acts", len(acts), limits.ACTS_PER_HYPOTHESIS)
+            problem = f"{score} is not a probability between 0 and 1"
+            raise BadInput(f"hypotheses[{position}].score: {problem}")
+        limits.enforce(f"hypotheses[{position}].acts", len(acts), limits.ACTS_PER_HYPOTHESIS)
         kept: dict[Act, None] = {}
         for index, act in enumerate(acts):
-            _check_shape(act, f"{where}.acts[{index}]")
+            if problem := _misshapen(act):
+                raise BadInput(f"hypotheses[{position}].acts[{index}].{problem}")
             if (known := _in_domain(domain, act, asked)) is None:
                 ignored[act] = None
             else:
@@ -48,13 +49,14 @@ def respelled(domain: Domain, act: Act) -> Act:
     return act._replace(value=known) if known else act
 
 
-def _check_shape(act: Act, where: str) -> None:
+def _misshapen(act: Act) -> str:
     if act.type not in USER_TYPES:
-        raise BadInput(f"{where}.type: '{act.type[:40]}' is not one of {', '.join(USER_TYPES)}")
+        return f"type: '{act.type[:40]}' is not one of {', '.join(USER_TYPES)}"
     if (act.type in VALUED_TYPES or act.type == "request") and not act.slot:
-        raise BadInput(f"{where}.slot: {act.type} needs a slot")
+        return f"slot: {act.type} needs a slot"
     if act.type in VALUED_TYPES and not act.value:
-        raise BadInput(f"{where}.value: {act.type} needs a value")
+        return f"value: {act.type} needs a value"
+    return ""
 
 
 def _in_domain(domain: Domain, act: Act, asked: str) -> Act | None:
@@ -68,5 +70,7 @@ def _in_domain(domain: Domain, act: Act, asked: str) -> Act | None:
         return None
     if domain.spec.lists and slot == domain.name_slot and POSITION.fullmatch(act.value):
         return Act(act.type, slot, act.value)  # Only the tracker knows the list.
-    value = DONTCARE if fold(act.value) == DONTCARE else domain.value(slot, act.value)
-    return None if value is None else Act(act.type, slot, value)
+    value = act.value if act.value == DONTCARE else domain.value(slot, act.value)
+    if value is None and fold(act.value) != DONTCARE:
+        return None
+    return Act(act.type, slot, value or DONTCARE)

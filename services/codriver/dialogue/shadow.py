@@ -51,8 +51,8 @@ def action_like(task: Task, situation: Situation, acts: Acts, preferred: str) ->
     """
     actions, kind = task.actions, _kind(acts)
     likeness = {}
-    for name, sensible in zip(actions.names, actions.sensible(situation), strict=True):
-        if sensible and _kind(ours := actions.perform(name, situation)) == kind:
+    for name in actions.sensible_names(situation):
+        if _kind(ours := actions.perform(name, situation)) == kind:
             same_venue = _moves_on(ours, situation) == _moves_on(acts, situation)
             shared = len({*ours} & {*acts}) / len({*ours, *acts})
             same_lead = _lead(ours).type == _lead(acts).type

@@ -152,6 +152,7 @@ class Gateway:
             "turns": [_welcome(started), *map(_exchange, self._store.replies(dialogue))],
             "ended": ending is not None,
             "success": ending.success if ending else None,
+            "shadow": started.shadow,
         }
 
     def status(self) -> Fields:

@@ -136,6 +136,7 @@ class Transcript(BaseModel):
     turns: list[Exchange]
     ended: bool
     success: Success
+    shadow: bool = Field(description="Whether your own bot answers this dialogue.")
 
 
 class Status(BaseModel):

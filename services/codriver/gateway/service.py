@@ -8,7 +8,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver import limits
 from codriver.dialogue.events import Report
-from codriver.errors import BadInput, Expired
+from codriver.errors import BadInput, Expired, Unavailable
 from codriver.gateway.gateway import Gateway
 from codriver.gateway.hearing import Input
 from codriver.runtime import wire
@@ -20,6 +20,15 @@ class GatewayService:
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        self._silences: set[asyncio.Timeout] = set()
+        self._stopping = False
+
+    def stop(self) -> None:
+        """Close each stream once it has no turn in hand, or it would hold the process up."""
+        self._stopping = True
+        for silence in self._silences:
+            if not silence.expired():
+                silence.reschedule(0)
 
     async def StartDialogue(self, request: pb.StartDialogueRequest) -> pb.StartDialogueResponse:
         return pb.StartDialogueResponse(**self._gateway.start(shadow=request.shadow))
@@ -52,11 +61,17 @@ class GatewayService:
                 yield (reply := _streamed(fields | {"dialogue_id": dialogue}))
 
     async def _next(self, requests: AsyncIterator[pb.ConverseRequest]) -> pb.ConverseRequest | None:
+        seconds = 0 if self._stopping else self._gateway.manners.idle_timeout
         try:
-            async with asyncio.timeout(seconds := self._gateway.manners.idle_timeout):
+            async with asyncio.timeout(seconds) as silence:
+                self._silences.add(silence)
                 return await anext(requests, None)
         except TimeoutError as error:
+            if self._stopping:
+                raise Unavailable("the gateway is stopping; go on with TakeTurn") from error
             raise Expired(f"the stream was silent for {seconds:g} s") from error
+        finally:
+            self._silences.remove(silence)
 
     async def EndDialogue(self, request: pb.EndDialogueRequest) -> pb.EndDialogueResponse:
         return pb.EndDialogueResponse(**self._gateway.end(request.dialogue_id, _success(request)))

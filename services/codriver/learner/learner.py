@@ -49,7 +49,7 @@ class Learner:
         self.kept: dict[int, Student] = {}  # The versions that the brake may go back to.
         self.student = start
         self.restored: int | None = None  # Set by a roll-back, until the next version is made.
-        self.owed = 0
+        self.owed = self.skipped = 0
         self._turns, self._now = 0, 0.0
         self._led: dict[str, bool] = {}
         self._lessons: dict[Key, SystemSpoke] = {}
@@ -62,6 +62,7 @@ class Learner:
             if self.memory.end(event) and event.success is not None and event.dialogue in self._led:
                 self._judge(event.dialogue, event.success)
         elif (row := self._take_in(event)) is not None:
+            self.skipped += self.owed == MOST_OWED
             self.owed = min(self.owed + 1, MOST_OWED)
             if self._shielded and event.chosen_by != STUDENT and self.memory.had_choice(row):
                 situation = zlib.crc32(self.memory.states[row].round(2).tobytes())

@@ -141,6 +141,7 @@ class LearnerService:
         if learner := self.learner:
             progress.version, progress.trusted = learner.student.version, learner.student.trusted
             progress.memory, progress.updates_owed = len(learner.memory), learner.owed
+            progress.updates_skipped = learner.skipped
             if (brake := learner.record.brake).applied and brake.good:
                 progress.rolled_back_to = brake.good.version
         return progress

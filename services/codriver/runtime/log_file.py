@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from codriver import files, limits
 from codriver.dialogue.events import Event
 from codriver.errors import BadInput
@@ -14,11 +16,11 @@ from codriver.v1 import events_pb2
 
 def write_log(path: Path, events: Iterable[Event]) -> int:
     """Returns how many. Only the owner can read the file, since it holds what callers said."""
-    written, dump = 0, json.JSONEncoder(default=dict).encode
-    with files.replacing(path, 0o600) as scratch, scratch.open("w", encoding="utf-8") as lines:
+    written = 0
+    with files.replacing(path, 0o600) as scratch, scratch.open("wb") as lines:
         for event in events:
             record = {"format": wire.FORMAT, wire.KINDS[type(event)]: wire.fields_of(event)}
-            lines.write(dump(record) + "\n")
+            lines.write(to_json(record, ensure_ascii=True, fallback=dict) + b"\n")
             written += 1
     return written
 

@@ -180,7 +180,7 @@ class Switchboard:
             self.end(dialogue, None)
 
     def _hand_to_loop(self, events: Sequence[SystemSpoke | DialogueEnded]) -> list[Event]:
-        if on_loop():
+        if on_loop(self._loop):
             self._deliver(events)
         else:
             self._loop.call_soon_threadsafe(self._deliver, events)

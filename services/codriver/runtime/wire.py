@@ -31,7 +31,8 @@ Fields = dict[str, Any]  # What a message's constructor takes, and also its shap
 Convert = Callable[[Any], Any]
 
 # One utterance and one belief go into each of a turn's events, and its reply is written three
-# times and read back for the next turn. None of them ever changes, so each is converted once.
+# times and read back for the next turn. None of them ever changes, so each is converted once,
+# in either direction.
 _converted: Recent[tuple[object, Any]] = Recent(2_048)
 _decoded: Recent[events.Event] = Recent(1_024)
 
@@ -61,7 +62,8 @@ def decode(data: bytes) -> events.Event:
         message = events_pb2.Event.FromString(data)
     except DecodeError as error:
         raise BadInput("not an event") from error
-    return from_message(message)
+    _converted.put(id(event := from_message(message)), (event, data))
+    return event
 
 
 def decode_stored(data: bytes) -> Any:
@@ -125,6 +127,11 @@ def _readers(kind: Any) -> list[Convert]:
     return [_READERS.get(name) or attrgetter(name) for name in kind._fields]
 
 
+def _read_part(kind: Any, message: Any) -> Any:
+    """The next event of the turn will carry it on as it is."""
+    return _converted.put(id(record := _from_message(kind, message)), (record, message))[0]
+
+
 def _if_there(kind: Any, message: Any, name: str) -> Any:
     return _from_message(kind, getattr(message, name)) if message.HasField(name) else None
 
@@ -162,11 +169,11 @@ _READERS: dict[str, Any] = {
         name: lambda m, name=name: _read_chances(getattr(m, name)) if m.HasField(name) else {}
         for name in _CHANCES
     },
-    "utterance": lambda m: _from_message(events.Utterance, m.utterance),
+    "utterance": lambda m: _read_part(events.Utterance, m.utterance),
     "proposal": lambda m: _from_message(events.Proposal, m.proposal),
     "report": lambda m: _if_there(events.Report, m, "report"),
     "replaced": lambda m: _if_there(events.Lesson, m, "replaced"),
-    "belief": lambda m: read_belief(m.belief),
+    "belief": lambda m: _read_part(Belief, m.belief),
     "hypotheses": lambda m: read_hypotheses(m.hypotheses[:]),
     "goals": lambda m: {
         goal.slot: _read_chances(goal.values) for goal in m.goals[:] if goal.values.keys

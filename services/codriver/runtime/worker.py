@@ -14,9 +14,9 @@ STUCK_AFTER = 120.0
 GRACE = 5.0  # Seconds that a step in hand gets when its process stops.
 
 
-def on_loop() -> bool:
-    """Whether this is the event loop's thread, which need not wake itself."""
-    return asyncio._get_running_loop() is not None
+def on_loop(loop: asyncio.AbstractEventLoop) -> bool:
+    """Whether this is its thread, which need not wake itself. A language model has another."""
+    return asyncio._get_running_loop() is loop
 
 
 class Chore:

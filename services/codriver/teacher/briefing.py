@@ -1,7 +1,5 @@
 """What a teacher is told about a turn, as plain fields. A person and a model get the same."""
 
-from itertools import compress
-
 from codriver.dialogue.acts import DONTCARE, Hypothesis
 from codriver.dialogue.events import ActionProposed, SystemSpoke, Utterance
 from codriver.dialogue.situation import Situation
@@ -20,7 +18,7 @@ def brief(desk: Desk, turn: ActionProposed | SystemSpoke) -> Fields:
     conversation = [{"bot": desk.store.dialogue(dialogue).started.text}]
     for reply in earlier[-EXCHANGES:]:
         conversation += [caller_said(situation, reply.utterance), {"bot": words_of(reply)}]
-    sensible = {*compress(desk.task.actions.names, desk.task.actions.sensible(situation))}
+    sensible = desk.task.actions.sensible_names(situation)
     actions: dict[str, str] = {}  # By their words, since nobody could choose between twins.
     for action, text in desk.companion.candidates(asked, situation).items():
         actions.setdefault(text, action)

@@ -55,10 +55,7 @@ class Companion:
         return matters and self._asker.asks(turn)
 
     def choices(self, situation: Situation) -> list[str]:
-        actions = self._task.actions
-        return [
-            n for n, legal in zip(actions.names, actions.legal(situation), strict=True) if legal
-        ]
+        return self._task.actions.legal_names(situation)
 
     def taught(self, turn: ActionProposed, situation: Situation, advice: Advice) -> SystemSpoke:
         """Algorithm 1, lines 7 to 12, with the critic's advice of section 2.2."""
@@ -94,10 +91,8 @@ class Companion:
 
     def candidates(self, turn: ActionProposed, situation: Situation) -> dict[str, str]:
         """Each legal action's words: the student's choice, then the sensible ones."""
-        actions = self._task.actions
-        sensible = dict(zip(actions.names, actions.sensible(situation), strict=True))
-        choices = self.choices(situation)
-        choices.sort(key=lambda action: (action != turn.proposal.action, not sensible[action]))
+        sensible, choices = self._task.actions.sensible_names(situation), self.choices(situation)
+        choices.sort(key=lambda action: (action != turn.proposal.action, action not in sensible))
         unsayable = {"again": "(Its last reply, again.)"} if turn.utterance.report else {}
         return {
             action: unsayable.get(action) or self.reply(turn, situation, action, TEACHER).text

@@ -428,8 +428,11 @@ class GetDialogueResponse(_message.Message):
     TURNS_FIELD_NUMBER: _builtins.int
     ENDED_FIELD_NUMBER: _builtins.int
     SUCCESS_FIELD_NUMBER: _builtins.int
+    SHADOW_FIELD_NUMBER: _builtins.int
     ended: _builtins.bool
     success: _builtins.bool
+    shadow: _builtins.bool
+    """Your own bot answers this dialogue."""
     @_builtins.property
     def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Exchange]:
         """Turn 0 is the welcome."""
@@ -440,10 +443,11 @@ class GetDialogueResponse(_message.Message):
         turns: _abc.Iterable[Global___Exchange] | None = ...,
         ended: _builtins.bool = ...,
         success: _builtins.bool | None = ...,
+        shadow: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_success", b"_success", "success", b"success"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_success", b"_success", "ended", b"ended", "success", b"success", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_success", b"_success", "ended", b"ended", "shadow", b"shadow", "success", b"success", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__success: _TypeAlias = _typing.Literal["success"]  # noqa: Y015
     _WhichOneofArgType__success: _TypeAlias = _typing.Literal["_success", b"_success"]  # noqa: Y015

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63odriver/v1/learner.proto\x12\x0b\x63odriver.v1\"\x14\n\x12GetProgressRequest\"\x96\x01\n\x13GetProgressResponse\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0e\n\x06memory\x18\x02 \x01(\x04\x12\x14\n\x0cupdates_owed\x18\x03 \x01(\x04\x12\x0f\n\x07trusted\x18\x04 \x01(\x08\x12\x0e\n\x06paused\x18\x05 \x01(\x08\x12\x16\n\x0erolled_back_to\x18\x06 \x01(\x04\x12\x0f\n\x07standby\x18\x07 \x01(\x08\"\"\n\x10SetPausedRequest\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"\x13\n\x11SetPausedResponse2\xae\x01\n\x0eLearnerService\x12P\n\x0bGetProgress\x12\x1f.codriver.v1.GetProgressRequest\x1a .codriver.v1.GetProgressResponse\x12J\n\tSetPaused\x12\x1d.codriver.v1.SetPausedRequest\x1a\x1e.codriver.v1.SetPausedResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x63odriver/v1/learner.proto\x12\x0b\x63odriver.v1\"\x14\n\x12GetProgressRequest\"\xaf\x01\n\x13GetProgressResponse\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0e\n\x06memory\x18\x02 \x01(\x04\x12\x14\n\x0cupdates_owed\x18\x03 \x01(\x04\x12\x0f\n\x07trusted\x18\x04 \x01(\x08\x12\x0e\n\x06paused\x18\x05 \x01(\x08\x12\x16\n\x0erolled_back_to\x18\x06 \x01(\x04\x12\x0f\n\x07standby\x18\x07 \x01(\x08\x12\x17\n\x0fupdates_skipped\x18\x08 \x01(\x04\"\"\n\x10SetPausedRequest\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"\x13\n\x11SetPausedResponse2\xae\x01\n\x0eLearnerService\x12P\n\x0bGetProgress\x12\x1f.codriver.v1.GetProgressRequest\x1a .codriver.v1.GetProgressResponse\x12J\n\tSetPaused\x12\x1d.codriver.v1.SetPausedRequest\x1a\x1e.codriver.v1.SetPausedResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETPROGRESSREQUEST']._serialized_start=42
   _globals['_GETPROGRESSREQUEST']._serialized_end=62
   _globals['_GETPROGRESSRESPONSE']._serialized_start=65
-  _globals['_GETPROGRESSRESPONSE']._serialized_end=215
-  _globals['_SETPAUSEDREQUEST']._serialized_start=217
-  _globals['_SETPAUSEDREQUEST']._serialized_end=251
-  _globals['_SETPAUSEDRESPONSE']._serialized_start=253
-  _globals['_SETPAUSEDRESPONSE']._serialized_end=272
-  _globals['_LEARNERSERVICE']._serialized_start=275
-  _globals['_LEARNERSERVICE']._serialized_end=449
+  _globals['_GETPROGRESSRESPONSE']._serialized_end=240
+  _globals['_SETPAUSEDREQUEST']._serialized_start=242
+  _globals['_SETPAUSEDREQUEST']._serialized_end=276
+  _globals['_SETPAUSEDRESPONSE']._serialized_start=278
+  _globals['_SETPAUSEDRESPONSE']._serialized_end=297
+  _globals['_LEARNERSERVICE']._serialized_start=300
+  _globals['_LEARNERSERVICE']._serialized_end=474
 # @@protoc_insertion_point(module_scope)

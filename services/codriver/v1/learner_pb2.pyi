@@ -42,6 +42,7 @@ class GetProgressResponse(_message.Message):
     PAUSED_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     STANDBY_FIELD_NUMBER: _builtins.int
+    UPDATES_SKIPPED_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     memory: _builtins.int
     """Turns in the replay memory."""
@@ -52,6 +53,8 @@ class GetProgressResponse(_message.Message):
     """The version that the brake has gone back to, for as long as it is applied."""
     standby: _builtins.bool
     """Another replica is the learner. This one takes over if that one stops."""
+    updates_skipped: _builtins.int
+    """Turns since its start that it had no time to make updates for. They are still in the memory."""
     def __init__(
         self,
         *,
@@ -62,10 +65,11 @@ class GetProgressResponse(_message.Message):
         paused: _builtins.bool = ...,
         rolled_back_to: _builtins.int = ...,
         standby: _builtins.bool = ...,
+        updates_skipped: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "paused", b"paused", "rolled_back_to", b"rolled_back_to", "standby", b"standby", "trusted", b"trusted", "updates_owed", b"updates_owed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory", b"memory", "paused", b"paused", "rolled_back_to", b"rolled_back_to", "standby", b"standby", "trusted", b"trusted", "updates_owed", b"updates_owed", "updates_skipped", b"updates_skipped", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -116,6 +116,9 @@ class KafkaSubscription:
             for record in records:
                 if self._wanted is None or self._wanted((record.key or b"").decode("latin-1")):
                     events += _decoded(record, self._kinds[partition.topic])
+        if self._wanted is not None:  # The next turn reads this reply again, from the store.
+            for event in events:
+                wire.encode_stored(event)
         return events
 
     def commit(self) -> None:

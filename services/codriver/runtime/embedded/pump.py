@@ -36,7 +36,7 @@ class Pump:
         """Any thread may call this."""
         if not self._due:
             self._due = True
-            soon = self._loop.call_soon if on_loop() else self._loop.call_soon_threadsafe
+            soon = self._loop.call_soon if on_loop(self._loop) else self._loop.call_soon_threadsafe
             soon(self.run)
 
     def stop(self) -> None:

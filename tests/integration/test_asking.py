@@ -1,0 +1,92 @@
+"""Who is asked and who waits, on the whole system in this process."""
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from codriver.dialogue.events import SystemSpoke
+from codriver.errors import BadInput, NotFound
+from codriver.runtime import records
+from codriver.v1.learner_pb2 import SetPausedRequest
+from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
+from tests.integration.running import begin, in_loop, logged, say, simulate, until
+
+
+@in_loop
+async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start):
+    async with start(ask="unsure", fallback=False, budget=60, turn_deadline=60) as system:
+        await until(lambda: system.learner.learner)
+        await simulate(system, 100, callers=32)
+        paid = [reply.proposal.version for reply in logged(system, SystemSpoke) if reply.teacher]
+        assert len({*paid}) >= 3
+
+        records.set_budget(system.store, 1_000)
+        await system.learner.SetPaused(SetPausedRequest(paused=True))
+        assert len(await simulate(system, 16, callers=16)) == 16  # No version comes; all go on.
+
+
+async def question_for(system, dialogue):
+    await system.teacher.ListQuestions(ListQuestionsRequest())
+    reply = say(system, dialogue)
+    await until(lambda: system.desk.question(dialogue, 1))
+    return reply
+
+
+def answer(system, dialogue, action):
+    return system.teacher.Answer(AnswerRequest(dialogue_id=dialogue, turn=1, action=action))
+
+
+@in_loop
+async def test_a_person_teaches_a_turn_while_other_dialogues_go_on(start):
+    async with start(teacher="human", budget=5) as system:
+        await say(system, nobody_there := begin(system))
+        assert system.store.reply(nobody_there, 1).chosen_by == "fallback"
+
+        reply = await question_for(system, dialogue := begin(system))
+        assert (await say(system, begin(system), text="bye"))["ended"] and not reply.done()
+        [question] = (await system.teacher.ListQuestions(ListQuestionsRequest())).questions
+        assert question.choices[0].action == question.turn.proposal.action
+        with pytest.raises(BadInput, match="not one of"):
+            await answer(system, dialogue, "dance")
+        for _ in range(2):
+            assert (await answer(system, dialogue, "request_area")).budget_left == 4
+        assert (await reply)["text"] in [choice.text for choice in question.choices]
+        with pytest.raises(NotFound):
+            await answer(system, dialogue, "offer")
+        assert (system.store.reply(dialogue, 1).teacher, system.store.budget_left()) == ("human", 4)
+
+
+@in_loop
+async def test_a_slow_teacher_is_not_waited_for_or_paid(start):
+    async with start(teacher="human", budget=5, teacher_wait=1.5) as system:
+        await (await question_for(system, dialogue := begin(system)))
+        with pytest.raises(NotFound, match="nothing was charged"):
+            await answer(system, dialogue, "offer")
+        assert (system.store.reply(dialogue, 1).chosen_by, system.store.budget_left()) == (
+            "fallback",
+            5,
+        )
+
+
+@in_loop
+async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
+    async with start(teacher="human", budget=5) as system:
+        reply = await question_for(system, dialogue := begin(system))
+        system.gateway.end(dialogue, False)
+        assert (await reply)["ended"] and system.store.questions() == []
+        with pytest.raises(NotFound):
+            await answer(system, dialogue, "offer")
+        assert system.store.budget_left() == 5
+
+
+@in_loop
+async def test_a_trusted_student_answers_at_once_when_the_teacher_is_ahead_of_the_learner(start):
+    async with start(ask="unsure", turn_deadline=60) as system:
+        await system.learner.SetPaused(SetPausedRequest(paused=True))
+        system.policy.policy.student = replace(system.policy.policy.student, trusted=True)
+        dialogues = [begin(system) for _ in range(20)]
+        await asyncio.gather(*(say(system, dialogue) for dialogue in dialogues))
+        chosen = Counter(reply.chosen_by for reply in logged(system, SystemSpoke))
+        assert chosen == {"teacher": 6, "student": 14}

@@ -1,0 +1,66 @@
+"""Past capacity and on a long log, on the whole system in this process."""
+
+import asyncio
+
+import pytest
+
+from codriver import limits
+from codriver.dialogue.events import SystemSpoke, UserSpoke
+from codriver.errors import Overloaded
+from codriver.runtime.embedded.bus import STRIDE
+from codriver.runtime.settings import SERVICES
+from codriver.runtime.worker import on_loop
+from tests.integration.running import begin, in_loop, say, simulate
+
+
+@in_loop
+async def test_under_load_every_caller_gets_a_reply_or_a_named_error(start, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_TURNS", 300)
+    async with start(max_open_dialogues=400) as system:
+        dialogues = [begin(system) for _ in range(400)]
+        with pytest.raises(Overloaded, match="open dialogues"):
+            begin(system)
+        results = await asyncio.gather(*(say(system, d) for d in dialogues), return_exceptions=True)
+        assert all(result["text"] and result["acts"] for result in results[:300])
+        assert all("waiting turns" in str(result) for result in results[300:])
+        assert (await say(system, dialogues[-1]))["text"]
+
+
+@in_loop
+async def test_past_capacity_new_dialogues_are_refused_and_open_ones_finish(start, monkeypatch):
+    monkeypatch.setattr(limits, "BUSY_TURNS", 10)
+    async with start() as system:
+        dialogues = [begin(system) for _ in range(15)]
+        turns = [say(system, dialogue, text="bye") for dialogue in dialogues]
+        await asyncio.sleep(0)
+        with pytest.raises(Overloaded, match="busy: 10 turns are waiting"):
+            begin(system)
+        assert all(reply["ended"] for reply in await asyncio.gather(*turns))
+        assert begin(system)
+
+
+@in_loop
+async def test_a_restart_has_only_the_end_of_the_log_to_read(start):
+    async with start(budget=0) as system:
+        while system.bus.head() < 4 * STRIDE:
+            await simulate(system, 50)
+        system.pump.run()
+        behind = [system.bus.head() - system.bus.cursor(name) for name in SERVICES[1:4]]
+    assert max(behind) <= STRIDE
+
+
+@in_loop
+async def test_a_turn_is_logged_as_it_came_and_as_it_was_answered(start):
+    async with start() as system:
+        await say(system, begin(system))
+        kinds = [type(event) for event in system.bus.everything() if hasattr(event, "utterance")]
+    assert kinds == [UserSpoke, SystemSpoke]
+
+
+@in_loop
+async def test_a_thread_with_a_loop_of_its_own_is_not_taken_for_the_servers():
+    async def elsewhere(loop):
+        return on_loop(loop)
+
+    loop = asyncio.get_running_loop()
+    assert on_loop(loop) and not await asyncio.to_thread(asyncio.run, elsewhere(loop))
