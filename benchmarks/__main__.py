@@ -3,10 +3,7 @@
 python -m benchmarks [serve kafka train commands scale crowd soak]
 """
 
-import os
 import sys
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As the command does, before numpy is loaded.
 
 from benchmarks import offline, scale, serving
 

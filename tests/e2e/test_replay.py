@@ -102,7 +102,7 @@ def test_a_span_of_time_is_exported_and_its_broken_dialogues_are_reported(
 def test_what_cannot_be_replayed_is_refused(original, refused, tmp_path, hotels_folder):
     first, *rest = original.log.read_text().splitlines(keepends=True)
     (tmp_path / "holed.jsonl").write_text("".join([first[:30], "\n", *rest]))
-    (tmp_path / "future.jsonl").write_text(first.replace('"format": 1', '"format": 2'))
+    (tmp_path / "future.jsonl").write_text(first.replace('"format":1', '"format":2'))
     (tmp_path / "empty.jsonl").touch()
     for arguments, message in [
         (("holed.jsonl",), "line 1: not JSON"),

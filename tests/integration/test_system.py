@@ -37,10 +37,11 @@ async def test_no_caller_meets_the_student_before_it_has_earned_trust(start, str
         while not system.store.status().student_turns:
             await simulate(system, 50)
         calls = await simulate(system, 300)
-        replies = logged(system, SystemSpoke)
+        replies, spent = logged(system, SystemSpoke), system.store.status().budget_spent
     assert all(reply.proposal.trusted for reply in replies if reply.chosen_by == "student")
     assert [reply.chosen_by for reply in replies].index("student") >= 180
-    assert Counter(reply.chosen_by for reply in replies)["teacher"] == 100
+    assert Counter(reply.chosen_by for reply in replies)["teacher"] == spent
+    assert 6 <= spent <= 100
     assert sum(call.success for call in calls) / len(calls) > 0.75
 
 

@@ -182,3 +182,12 @@ def test_trust_is_lost_by_failures_also_if_they_come_as_corrections(hotels):
     for number in range(40):
         hold(learner, f"b{number}", False, revision=1)
     assert not learner.graduate().trusted
+
+
+def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_trained_it(hotels):
+    learner, reliances = shielded(hotels), []
+    for number in range(1_600):
+        hold(learner, f"d{number}", True, variety=number % 200)
+    while learner.learn():
+        reliances.append(learner.graduate().scorer.networks.reliance.item())
+    assert reliances == pytest.approx([0, 3 * 512 / 1_600, 3 * 1_024 / 1_600])

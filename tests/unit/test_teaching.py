@@ -10,7 +10,7 @@ from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Plan, train
 from codriver.learner.critique import OBSERVE, PredictedCritique
-from codriver.learner.memory import Memory
+from codriver.learner.memory import Memory, Transitions
 from codriver.models.network import Adam, Network
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
@@ -96,7 +96,8 @@ def test_the_predicted_critique_rewards_what_the_teacher_would_do(hotels):
     memory.add(spoke("match", belief=belief, action="request_board"))
     memory.add(spoke("miss", belief=belief, action="offer"))
     memory.add(spoke("taught", belief=belief, action="offer", teacher="t", critique=1.0))
-    batch, critique = memory.gather(np.arange(3)), PredictedCritique(len(hotels.actions), seed=0)
+    batch = Transitions(*map(torch.from_numpy, memory.gather(np.arange(3))))
+    critique = PredictedCritique(len(hotels.actions), seed=0)
     for number in range(OBSERVE + 1):
         assert critique.extra_reward(batch).tolist() == [0, 0, 1]
         action = hotels.actions.index["request_board" if number % 4 else "offer"]

@@ -1,6 +1,5 @@
 """The `codriver` command."""
 
-import os
 import sys
 
 import typer
@@ -29,7 +28,6 @@ for experiment in (experiments.train, experiments.evaluate, experiments.track):
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As for torch: the networks are tiny.
     run(app, "codriver")
 
 

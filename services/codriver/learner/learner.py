@@ -74,17 +74,25 @@ class Learner:
             self.memory.end(event) if isinstance(event, DialogueEnded) else self._take_in(event)
 
     def learn(self) -> bool:
-        """Do a round of the work that is owed, and return whether there was any."""
+        """Do a round of the work that is owed, and return whether there was any.
+
+        Callers can outrun the learner. Outcomes then count only as far as it has worked through
+        them, or the student would rely on a critic that has hardly been trained.
+        """
+        behind = (self.skipped + self.owed) / max(1, self._turns)
+        return self._round(round(self.record.experience * (1 - behind)))
+
+    def catch_up(self) -> None:
+        while self._round(self.record.experience):
+            pass
+
+    def _round(self, experience: int) -> bool:
         if self.record.brake.applied:
             return False
         before = self._method.scorer()
-        covered = self._method.learn(self.memory, self.owed, self.record.experience)
+        covered = self._method.learn(self.memory, self.owed, experience)
         self.owed -= covered
         return covered > 0 or self._method.scorer() is not before
-
-    def catch_up(self) -> None:
-        while self.learn():
-            pass
 
     @property
     def has_news(self) -> bool:

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from codriver.models.scorer import Numbers
+
+threadpool_limits(1, "blas")  # Threads would only fight, and their number would change the sums.
 
 MEMBERS, HIDDEN = 5, 32
 IDENTITY = 0.3  # How strongly a slot's own bias counts: slots differ only if the data insists.
@@ -56,8 +59,12 @@ class Layout(NamedTuple):
 
     def run(self, ensemble: Ensemble, states: Numbers) -> Numbers:
         """Indexed by member, situation and action, with the state's value as a last action."""
-        outputs: Numbers = forward(ensemble, *self.arrange(states), lambda x: np.maximum(x, 0, x))
+        outputs: Numbers = forward(ensemble, *self.arrange(states), _relu)
         return outputs.take(self.outputs, axis=2)
+
+
+def _relu(values: Numbers) -> Numbers:
+    return np.maximum(values, 0, out=values)
 
 
 def forward(parameters: Sequence[Any], context: Any, own: Any, relu: Callable[[Any], Any]) -> Any:

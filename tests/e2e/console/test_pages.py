@@ -37,7 +37,7 @@ def test_a_failure_is_offered_for_review_first_and_a_correction_is_exported(
     assert dialogue not in office.api("bo", "review", "GET").text
     codriver("export", "--data", office.server.data, "--out", "log.jsonl")
     lines = (tmp_path / "log.jsonl").read_text().splitlines()
-    assert any(dialogue in line and '"teacher": "bo"' in line for line in lines)
+    assert any(dialogue in line and '"teacher":"bo"' in line for line in lines)
 
 
 def test_a_tester_chats_and_says_whether_it_helped(office):
