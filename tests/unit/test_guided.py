@@ -191,3 +191,19 @@ def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_tra
     while learner.learn():
         reliances.append(learner.graduate().scorer.networks.reliance.item())
     assert reliances == pytest.approx([0, 3 * 512 / 1_600, 3 * 1_024 / 1_600])
+
+
+def test_what_comes_in_while_the_trainer_works_is_learned_in_the_next_round(hotels):
+    def trainer(steps, *given):
+        sizes.append(len(given[2].states))
+        if meanwhile:
+            learner.observe(meanwhile.pop(0))
+        return steps(*given)
+
+    first, second = (spoke(name, teacher="t", advice="offer") for name in "ab")
+    sizes, meanwhile = [], [second, first._replace(teacher="", advice="", revision=1)]
+    student = Student.untrained(hotels, 0, "guided")
+    learner = Learner(student, Course(STRATEGIES["guided"], 0, trainer=trainer))
+    learner.observe(first)
+    learner.catch_up()
+    assert sizes == [1, 2, 1]

@@ -1,24 +1,22 @@
 """Builds each service on a bus and a store, when it is first wanted.
 
-Some imports are local, so that a process which runs no network does not load numpy.
+Some imports are local, so that a process loads no library that it will not use.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from codriver.dialogue.domain import load_domain
+from codriver.dialogue.domain import Domain, load_domain
 from codriver.dialogue.strategies import strategy_named
 from codriver.dialogue.task import Task, make_task
 from codriver.errors import BadInput
 from codriver.gateway.gateway import Gateway
-from codriver.gateway.hearing import Hearing, Transcriber
-from codriver.gateway.rasa_nlu import RasaNlu
+from codriver.gateway.hearing import Hearing, Reader, Transcriber
 from codriver.gateway.service import GatewayService
-from codriver.learner.trainer import TrainerProcess, in_this_process
 from codriver.models.catalog import teacher_named
 from codriver.models.rules import RulePolicy
 from codriver.runtime import records
@@ -87,7 +85,13 @@ def _transcriber(settings: Settings) -> Transcriber | None:
     return Speech(on_a_thread(Whisper(settings.whisper_model).transcribe))
 
 
-_trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that this process runs.
+def _reader(settings: Settings, domain: Domain) -> Reader | None:
+    if not settings.rasa_url:
+        return None
+
+    from codriver.gateway.rasa_nlu import RasaNlu
+
+    return RasaNlu(domain, settings.rasa_url, settings.rasa_token)
 
 
 class Parts:
@@ -109,8 +113,7 @@ class Parts:
     @cached_property
     def gateway(self) -> Gateway:
         domain, s = self.task.domain, self.settings
-        reader = RasaNlu(domain, s.rasa_url, s.rasa_token) if s.rasa_url else None
-        hearing = Hearing(domain, self._kit.transcriber, reader)
+        hearing = Hearing(domain, self._kit.transcriber, _reader(s, domain))
         return Gateway(domain, self.switchboard, self.store, hearing, s.share)
 
     @cached_property
@@ -156,7 +159,6 @@ class Parts:
         from codriver.learner.service import LearnerService, Timetable
 
         s = self.settings
-        trainer = _trainer() if self.strategy.method == "guided" else in_this_process
-        course = Course(self.strategy, s.seed, s.fallback, trainer)
+        course = Course(self.strategy, s.seed, s.fallback)
         timetable = Timetable(s.publish_interval, s.lock_step)
         return LearnerService(self.task, self.bus, self.store, course, timetable, self._lead)

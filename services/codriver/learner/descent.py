@@ -19,6 +19,7 @@ SLIPS = 0.01  # Added to the teacher's chance in the loss, so that a slip cannot
 CRITIC_RATE, CRITIC_DECAY = 0.003, 3.0
 AVERAGING = 0.05  # The student gets a running mean of the critic, without the last steps' noise.
 TRACE, TRACE_STEPS = 0.5, 6
+CHUNK = 256  # States that are scored at once. More would not fit the cache.
 
 
 class Training(NamedTuple):
@@ -50,12 +51,11 @@ def imitate(layout: Layout, imitator: Training, examples: Examples, batches: Row
     import torch
 
     mask = np.where(examples.sensible, 0, NEVER)
-    columns = (*layout.arrange(examples.states), mask, examples.actions, examples.weights)
+    columns = (examples.states, mask, examples.actions, examples.weights)
     scale = len(mask) / batches.shape[1]
 
-    def loss(run: Callable[..., Any], context: Any, own: Any, *targets: Any) -> Any:
-        mask, actions, weights = targets
-        chances = (run(context, own)[..., :-1] + mask).softmax(dim=-1)
+    def loss(outputs: Any, mask: Any, actions: Any, weights: Any) -> Any:
+        chances = (outputs[..., :-1] + mask).softmax(dim=-1)
         return -(torch.log(_of_actions(chances, actions) + SLIPS) * weights.T).sum() * scale
 
     *_, trained = _descend(layout, imitator, EXAMPLE_RATE, EXAMPLE_DECAY, loss, columns, batches)
@@ -69,12 +69,11 @@ def criticise(
     layout, held = networks.layout, len(experience.states)
     returns = _returns(networks, experience) / REWARD_UNIT
     weights = np.random.default_rng(seed).poisson(1, (held, MEMBERS)).astype(np.float32)
-    columns = (*layout.arrange(experience.states), experience.actions, returns, weights)
+    columns = (experience.states, experience.actions, returns, weights)
     decay = CRITIC_DECAY / max(held, 1_000)  # The prior counts for less as evidence mounts.
 
-    def loss(run: Callable[..., Any], context: Any, own: Any, *targets: Any) -> Any:
-        actions, returns, weights = targets
-        errors = _of_actions(expected_rewards(run(context, own)), actions) - returns
+    def loss(outputs: Any, actions: Any, returns: Any, weights: Any) -> Any:
+        errors = _of_actions(expected_rewards(outputs), actions) - returns
         return (errors.square() * weights.T).sum() / len(actions)
 
     averaged = [part.copy() for part in networks.critic]
@@ -87,13 +86,11 @@ def criticise(
 def _returns(networks: GuidedNetworks, experience: Experience) -> Numbers:
     """Watkins's Q(λ) targets: follow each dialogue for as long as it did what we now would."""
     states, sensible, actions, rewards, following, final, ceiling = experience
-    parts = [
-        networks.score(states[at : at + 256], sensible[at : at + 256])  # These fit the cache.
-        for at in range(0, len(states), 256)
-    ]
-    best = np.concatenate([part.preference.argmax(axis=1) for part in parts])
-    values = np.concatenate([part.values for part in parts])[np.arange(len(best)), best]
-    values = values.clip(max=ceiling)
+    best, values = np.empty_like(actions), np.empty_like(rewards)
+    for start in range(0, len(states), CHUNK):
+        scores = networks.score(states[at := slice(start, start + CHUNK)], sensible[at])
+        best[at] = scores.preference.argmax(axis=1)
+        values[at] = np.take_along_axis(scores.values, best[at, None], 1)[:, 0].clip(max=ceiling)
     trace = (TRACE * (best == actions)).astype(np.float32)
     returns = np.where(final, rewards, values)  # Until what follows is known.
     middle = np.flatnonzero(following >= 0)
@@ -113,7 +110,7 @@ def _descend(
     columns: Iterable[NDArray[Any]],
     batches: Rows,
 ) -> Iterator[Training]:
-    """Yields one Training after each step. The next step changes its arrays."""
+    """Yields one Training after each step, which the next changes. The first column is states."""
     import torch
 
     from codriver.models.network import Adam
@@ -123,12 +120,11 @@ def _descend(
     adam = Adam(parameters, rate, [*map(torch.tensor, start.moments)])
     training = Training(ensemble, [moment.numpy() for moment in adam.moments])
 
-    def run(context: Any, own: Any) -> Any:
-        return forward(parameters, context, own, torch.relu_).index_select(2, outputs)
-
     for rows in batches:
-        batch = [torch.from_numpy(column.take(rows, axis=0)) for column in columns]
-        adam.minimize(loss(run, *batch), decay, WEIGHTS)
+        states, *targets = (column.take(rows, axis=0) for column in columns)
+        context, own, *wanted = map(torch.from_numpy, (*layout.arrange(states), *targets))
+        given = forward(parameters, context, own, torch.relu_).index_select(2, outputs)
+        adam.minimize(loss(given, *wanted), decay, WEIGHTS)
         yield training
 
 

@@ -5,6 +5,7 @@ examples, and the critic's early guesses, which are what sinks a DQN, have no sa
 experience. docs/methods.md gives the evidence for each part.
 """
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -44,8 +45,7 @@ class Guided:
         self._chance = np.random.default_rng(draws.derive(course.seed, "replay", start.version))
         self._lessons: dict[Key, Example] = {}
         self._fallbacks: dict[Key, Example] = {}
-        self._steps_owed = 0
-        self._due = self._tainted = False
+        self._unlearned: Counter[str] = Counter()
 
     def watch(self, turn: SystemSpoke) -> None:
         key, paid = turn.utterance[:2], bool(turn.advice)
@@ -67,20 +67,21 @@ class Guided:
             del self._fallbacks[next(iter(self._fallbacks))]
         # Free examples come in thousands, and each adds less once they no longer fit in a batch.
         plentiful = not paid and len(examples) > EXAMPLE_BATCH
-        self._steps_owed += 1 if plentiful else STEPS_PER_EXAMPLE
-        self._due |= not plentiful or self._steps_owed >= FEWEST_STEPS
+        self._unlearned["plentiful" if plentiful else "scarce"] += 1
 
     def forget(self, key: Key) -> None:
         self._fallbacks.pop(key, None)
-        self._tainted |= self._lessons.pop(key, None) is not None
+        self._unlearned["retracted"] += self._lessons.pop(key, None) is not None
 
     def learn(self, memory: Memory, owed: int, experience: int) -> int:
-        if self._tainted:  # More steps would leave a trace of the lesson, so it starts again.
+        unlearned = self._unlearned
+        if unlearned["retracted"]:  # More steps would leave a trace of it, so it starts again.
             blank = GuidedScorer.untrained(self._task, self._seed).networks.imitator
             self._imitate(Training(blank), FRESH_STEPS)
             return 0
-        if self._due:
-            self._imitate(self._imitator, min(max(FEWEST_STEPS, self._steps_owed), MOST_STEPS))
+        if unlearned["scarce"] or unlearned["plentiful"] >= FEWEST_STEPS:
+            steps = STEPS_PER_EXAMPLE * unlearned["scarce"] + unlearned["plentiful"]
+            self._imitate(self._imitator, min(max(FEWEST_STEPS, steps), MOST_STEPS))
             return 0  # Publish this before anything slower: each turn of delay spends budget.
         if owed < ROUND:
             return 0
@@ -97,13 +98,14 @@ class Guided:
         self._scorer = GuidedScorer(self._task, replace(self._scorer.networks, **parts))
 
     def _imitate(self, imitator: Training, steps: int) -> None:
+        learned = self._unlearned.copy()
         if rows := [*self._lessons.values(), *self._fallbacks.values()]:
             examples = Examples(*map(np.array, zip(*rows, strict=True)))
             size, layout = min(len(rows), EXAMPLE_BATCH), self._scorer.networks.layout
             batches = [self._chance.choice(len(rows), size, replace=False) for _ in range(steps)]
             imitator = self._trainer(imitate, layout, imitator, examples, np.array(batches))
-        self._imitator, self._steps_owed = imitator, 0
-        self._due = self._tainted = False
+        self._imitator = imitator
+        self._unlearned -= learned
         self._change(imitator=imitator.ensemble)
 
     def _criticise(self, memory: Memory, steps: int) -> None:

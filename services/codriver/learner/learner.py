@@ -91,7 +91,7 @@ class Learner:
             return False
         before = self._method.scorer()
         covered = self._method.learn(self.memory, self.owed, experience)
-        self.owed -= covered
+        self.owed = max(0, self.owed - covered)  # A roll-back meanwhile cancels what was owed.
         return covered > 0 or self._method.scorer() is not before
 
     @property

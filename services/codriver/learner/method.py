@@ -28,7 +28,8 @@ class Method(Protocol):
     def learn(self, memory: Memory, owed: int, experience: int) -> int:
         """Do a round of work for `owed` new turns, and return how many of them it covered.
 
-        `experience` counts the outcomes of dialogues that the student led.
+        `experience` counts the outcomes of dialogues that the student led. While the course's
+        trainer works, more turns may be watched, forgotten and added to the memory.
         """
 
     def scorer(self) -> Scorer:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import ClassVar, NamedTuple
 
 from google.protobuf.descriptor import ServiceDescriptor
@@ -13,15 +14,15 @@ from codriver.errors import OutOfOrder
 from codriver.learner import checkpoint
 from codriver.learner.learner import Learner
 from codriver.learner.method import Course
-from codriver.learner.trainer import load_torch
+from codriver.learner.trainer import GATHERING, TrainerProcess, load_torch
 from codriver.runtime.bus import BATCH, Bus, Consumer
 from codriver.runtime.store import Memorable, Store
 from codriver.v1 import learner_pb2 as pb
 
 log = logging.getLogger(__name__)
 IDLE_WAIT = 0.1
-GATHERING = 0.02  # Seconds between two intakes. Waking for each turn would slow every turn.
 LONGEST_INTAKE = 20  # Batches, after which it learns even if more are waiting.
+_trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that this process runs.
 
 
 class Timetable(NamedTuple):
@@ -43,6 +44,8 @@ class LearnerService:
     ) -> None:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
+        if course.strategy.method == "guided":
+            course = course._replace(trainer=partial(_trainer().run, self._keep_up))
         self._course, self._timetable, self._lead = course, timetable, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None
@@ -78,12 +81,18 @@ class LearnerService:
                     self._graduate(learner)
             self._save(learner)
             return
+        urgent, self._urgent = self._urgent, False  # What comes in meanwhile is for the next round.
         self._busy = learner.learn()
         due = time.time() - self._published_at >= self._timetable.publish_interval
-        if due or self._urgent or learner.restored is not None:
+        if due or urgent or learner.restored is not None:
             self._flush(learner)
         if not self._busy:
             time.sleep(GATHERING)
+
+    def _keep_up(self) -> None:
+        """While the trainer works. A backlog taken in at once would slow the turns beside it."""
+        if self._consumer and self.learner and not self._timetable.lock_step:
+            self._consumer.step()
 
     def close(self) -> None:
         """Outcomes change the student's record even when they make no new version."""
@@ -100,7 +109,6 @@ class LearnerService:
 
     def _flush(self, learner: Learner) -> None:
         """Publish what has been learned since the last version, if anything."""
-        self._urgent = False
         if learner.has_news:
             self._graduate(learner)
         self._save(learner)

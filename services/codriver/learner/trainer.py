@@ -5,6 +5,7 @@ On a thread, they would take the interpreter from callers' turns thousands of ti
 
 import os
 import pickle
+import selectors
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ from codriver.errors import Unavailable
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
+GATHERING = 0.02  # Seconds between two intakes. Waking for each turn would slow every turn.
 NICENESS = 5  # On full cores, turns come first.
 
 
@@ -35,13 +37,21 @@ class TrainerProcess:
         self._lock = threading.Lock()
         self._child = _start()
 
-    def __call__(self, steps: Callable[[*Arguments], Result], *given: *Arguments) -> Result:
-        with self._lock:
-            child = self._child
+    def run(
+        self, meanwhile: Callable[[], None], steps: Callable[..., Result], *given: object
+    ) -> Result:
+        """It calls `meanwhile` over and over while it waits, and that may change what was given."""
+        with self._lock, selectors.DefaultSelector() as answer:
+            child: Any = self._child
             try:
                 _send(child.stdin, (steps, given))
-                result: Result = _receive(child.stdout)
-            except (OSError, EOFError, pickle.UnpicklingError) as error:
+                answer.register(child.stdout, selectors.EVENT_READ)
+                try:
+                    while not answer.select(GATHERING):
+                        meanwhile()
+                finally:  # Or this answer would be taken for the next one's.
+                    result: Result = pickle.load(child.stdout)
+            except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
                 with suppress(BrokenPipeError), child:
                     child.kill()
                 self._child = _start()
@@ -65,8 +75,8 @@ def _send(pipe: Any, message: object) -> None:
     pipe.flush()
 
 
-def _receive(pipe: Any) -> Any:
-    return pickle.load(pipe)
+def _answer(steps: Callable[..., object], given: tuple[object, ...]) -> None:
+    _send(sys.stdout.buffer, steps(*given))
 
 
 if __name__ == "__main__":
@@ -74,6 +84,5 @@ if __name__ == "__main__":
     os.nice(NICENESS)
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):  # Its parent has gone.
         while True:
-            steps, given = _receive(sys.stdin.buffer)
-            _send(sys.stdout.buffer, steps(*given))
+            _answer(*pickle.load(sys.stdin.buffer))
     os._exit(0)  # Python would try once more to write to the closed pipe, and complain.

@@ -33,8 +33,8 @@ Convert = Callable[[Any], Any]
 # One utterance and one belief go into each of a turn's events, and its reply is written three
 # times and read back for the next turn. None of them ever changes, so each is converted once,
 # in either direction.
-_converted: Recent[tuple[object, Any]] = Recent(2_048)
-_decoded: Recent[events.Event] = Recent(1_024)
+_converted: Recent[tuple[object, Any]] = Recent(1_024)
+_decoded: Recent[events.Event] = Recent(512)
 
 
 def encode(event: events.Event) -> bytes:

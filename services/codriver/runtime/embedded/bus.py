@@ -13,7 +13,7 @@ from codriver.runtime import wire
 from codriver.runtime.bus import Kinds, Wanted, set_aside
 from codriver.runtime.embedded.database import Database
 
-RECENT, STRIDE = 4_096, 1_024
+RECENT, STRIDE = 1_024, 512
 Posted = tuple[Event, Callable[[], object]]
 
 
