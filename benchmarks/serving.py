@@ -92,12 +92,11 @@ def on_kafka():
         report("    turns with no update", f"{sum(run.skipped for run, _ in pairs) / ROUNDS:.0%}")
         report("    CPU ms a turn", {name: round(1e3 * s / turns, 2) for name, s in spent.items()})
 
+        rest(learner.child.pid)
+        medians = [load(ours, 1).median for _ in range(ROUNDS)]
+        services.stop()  # Even idle, they would slow the relay.
         with peers.bare_relay(Settings(**settings, prefix="relay")) as relay:
-            pairs = []
-            for _ in range(ROUNDS):
-                median = load(ours, 1).median
-                rest(learner.child.pid)
-                pairs.append((median, relay()))
+            pairs = [(median, relay()) for median in medians]
         compare("Kafka stack, median ms, against a bare relay", pairs, show="{:.2f}".format)
 
 

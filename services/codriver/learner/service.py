@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from google.protobuf.descriptor import ServiceDescriptor
 
@@ -45,7 +45,8 @@ class LearnerService:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
         if course.strategy.method == "guided":
-            course = course._replace(trainer=partial(_trainer().run, self._keep_up))
+            trainer: Any = partial(_trainer().run, self._keep_up)
+            course = course._replace(trainer=trainer)
         self._course, self._timetable, self._lead = course, timetable, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None

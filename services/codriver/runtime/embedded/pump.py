@@ -11,6 +11,9 @@ from codriver.runtime.embedded.bus import EmbeddedBus
 from codriver.runtime.worker import on_loop
 
 log = logging.getLogger(__name__)
+# gRPC lets in one request at a time, so under load each turn would be a batch of its own. After
+# many such batches a run waits for company, and runs go on waiting while they find enough.
+LONE_RUNS, GATHERING, COMPANY, MOST_CREDIT = 250, 0.002, 3, 20
 
 
 class Pump:
@@ -28,6 +31,7 @@ class Pump:
         self._loop = asyncio.get_running_loop()
         self._due = False
         self._stopped = False
+        self._lone_runs = self._credit = 0
         bus.wake_pump = self.wake
         for hop, following in pairwise(hops):
             hop.onward = following.deal_with
@@ -37,7 +41,22 @@ class Pump:
         if not self._due:
             self._due = True
             soon = self._loop.call_soon if on_loop(self._loop) else self._loop.call_soon_threadsafe
-            soon(self.run)
+            soon(self._gather)
+
+    def _gather(self) -> None:
+        if not self._bus.posted:
+            self.run()
+        elif self._lone_runs >= LONE_RUNS:
+            self._loop.call_later(GATHERING, self._gathered)
+        else:
+            self._lone_runs = self._lone_runs + 1 if len(self._bus.posted) == 1 else 0
+            self.run()
+
+    def _gathered(self) -> None:
+        self._credit = min(self._credit + len(self._bus.posted) - COMPANY, MOST_CREDIT)
+        if self._credit < 0:
+            self._lone_runs = self._credit = 0
+        self.run()
 
     def stop(self) -> None:
         self._stopped = self._due = True
