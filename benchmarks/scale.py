@@ -3,13 +3,13 @@
 import asyncio
 import resource
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count, cycle, islice
 from unittest.mock import patch
 
 import uvloop
 
-from benchmarks.calls import DOMAIN, Http, Refused, load, script
+from benchmarks.calls import DOMAIN, Refused, load, script
 from benchmarks.reporting import report
 from benchmarks.systems import memory, rest, scratch, serve
 from codriver.dialogue.events import DialogueEnded
@@ -19,7 +19,7 @@ from codriver.lab.training import Classroom, Plan
 from codriver.learner import learner
 from codriver.learner.method import Course
 
-CROWD = 5_000
+CROWD, RUSH = 5_000, 1
 
 
 def tenfold():
@@ -85,27 +85,35 @@ def crowd():
     with scratch() as home, serve(home / "data") as system:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4 * CROWD), most))
         rest(system.pid)
-        counts, slowest = uvloop.run(_crowd(system.client(Http)))
-        report(f"{CROWD:,} callers at once", f"{dict(counts)}, slowest turn {slowest:.1f} s")
-        report("    dialogues left open", system.get("v1/status").json()["open_dialogues"])
+        for connected in (True, False):
+            counts, waits = uvloop.run(_crowd(system.client(), connected))
+            lines = "open connections" if connected else "new connections"
+            report(f"{CROWD:,} callers within {RUSH} s, on {lines}", dict(counts))
+            report("    slowest seconds", {kind: round(max(waits[kind]), 1) for kind in waits})
+            report("    dialogues left open", system.get("v1/status").json()["open_dialogues"])
 
 
-async def _crowd(client):
-    counts, waits = Counter(), []
+async def _crowd(client, connected):
+    counts, waits, lines = Counter(), defaultdict(list), [client() for _ in range(CROWD)]
+    for line in lines if connected else ():
+        await line.connect()
 
-    async def caller(number):
-        await asyncio.sleep(2 * number / CROWD)
-        await (line := client()).connect()
+    async def caller(number, line):
+        await asyncio.sleep(RUSH * number / CROWD)
+        rang, dialogue = time.perf_counter(), None
+        if not connected:
+            await line.connect()
         try:
             dialogue = await line.start(number)
         except Refused as refusal:
             counts[f"not let in ({refusal})"] += 1
-        else:
+        waits["start"].append(time.perf_counter() - rang)
+        if dialogue:
             for turn, act in enumerate(script(number), 1):
                 sent = time.perf_counter()
                 while not await said(line, dialogue, turn, act):
                     await asyncio.sleep(1)
-                waits.append(time.perf_counter() - sent)
+                waits["turn"].append(time.perf_counter() - sent)
             await line.end(dialogue)
             counts["finished"] += 1
         await line.close()
@@ -116,8 +124,8 @@ async def _crowd(client):
         except Refused:
             counts["turns sent again"] += 1
 
-    await asyncio.gather(*map(caller, range(CROWD)))
-    return counts, max(waits)
+    await asyncio.gather(*map(caller, count(), lines))
+    return counts, waits
 
 
 def soak():

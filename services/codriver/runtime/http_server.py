@@ -11,7 +11,10 @@ from starlette.types import ASGIApp
 from codriver.errors import BadInput
 from codriver.runtime.settings import Address, Certificate
 
-BACKLOG = 2_048
+BACKLOG = 8_192
+# libuv accepts one connection for each listener on each pass of the loop, and under load a pass is
+# long. With one listener, new callers would wait in the backlog, neither served nor refused.
+LISTENERS = 32
 KEEP_ALIVE = 75  # Seconds. Longer than proxies and clients keep theirs, so they close first.
 
 
@@ -48,7 +51,8 @@ class HttpServer:
             ssl_keyfile=self._certificate.key if self._certificate else None,
         )
         self._server = _Server(config)
-        self._serving = asyncio.create_task(self._server.serve([self._socket]))
+        listeners = [self._socket, *(self._socket.dup() for _ in range(LISTENERS - 1))]
+        self._serving = asyncio.create_task(self._server.serve(listeners))
 
     async def stop(self) -> None:
         self._server.should_exit = True
