@@ -1,6 +1,6 @@
 """`make bench`: each interface beside its peer, in one run. Run it on a quiet machine.
 
-python -m benchmarks [serve kafka train commands scale crowd soak]
+python -m benchmarks [serve memory kafka train commands scale crowd soak]
 """
 
 import sys
@@ -9,6 +9,7 @@ from benchmarks import offline, scale, serving
 
 USUAL = {
     "serve": serving.on_one_machine,
+    "memory": serving.resident,
     "kafka": serving.on_kafka,
     "train": offline.training,
     "commands": offline.commands,

@@ -1,5 +1,6 @@
 """Training beside Stable-Baselines3, and each command on a small and a large input."""
 
+import gc
 import os
 import sys
 import tarfile
@@ -11,6 +12,7 @@ from benchmarks.calls import DOMAIN
 from benchmarks.reporting import ROUNDS, compare, report
 from benchmarks.systems import CODRIVER, TOKEN, rest, scratch, serve, timed
 from benchmarks.venues import invent
+from codriver.cli.app import YOUNG_OBJECTS
 from codriver.dialogue.task import make_task
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import Classroom, Plan
@@ -20,6 +22,7 @@ WHOLE = "{:,.0f}".format
 
 
 def training():
+    gc.set_threshold(YOUNG_OBJECTS)  # As the command does. The peer has it too.
     pairs = []
     for seed in range(ROUNDS):
         classroom = Classroom(make_task(DOMAIN, "paper"), None, Plan("none", seed=seed))

@@ -38,8 +38,6 @@ def on_one_machine():
             report(
                 "    turns with no update", f"{sum(run.skipped for run in learning) / ROUNDS:.0%}"
             )
-        sizes = [(memory(system.pid).resident, memory(rasa.child.pid).resident)]
-        compare(f"Resident MB, with torch {version('torch')}", sizes, show=round)
         for callers in (1, 64):
             report(f"HTTP with text, {callers} at once", load(system.client(Typed), callers))
             report(f"gRPC, {callers} at once", load(system.client(Grpc, "grpc"), callers))
@@ -61,6 +59,20 @@ def _learning(learner, client, callers, **more):
     before, run, after = progress(learner), load(client, callers, **more), progress(learner)
     behind = [found.updates_owed + found.updates_skipped for found in (before, after)]
     return run._replace(skipped=max(0, behind[1] - behind[0]) / run.turns)
+
+
+def resident():
+    """After the same load, which is enough to fill the replay memory."""
+    with scratch() as home, peers.rasa(home) as rasa, serve(home / "data") as system:
+        rest(system.pid)
+        sizes = []
+        for client, pid in (
+            (system.client(), system.pid),
+            (partial(Rasa, rasa.address), rasa.child.pid),
+        ):
+            load(client, 64, seconds=20)
+            sizes.append(memory(pid).resident)
+        compare(f"Resident MB, with torch {version('torch')}, against Rasa", [sizes], show=round)
 
 
 def on_kafka():

@@ -16,9 +16,12 @@ def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def test_train_writes_its_files_and_one_seed_repeats_under_any_hash_seed(codriver, tmp_path):
+def test_train_writes_its_files_and_one_seed_repeats_under_any_hash_seed_or_threads(
+    codriver, tmp_path
+):
     for out, seed, hash_seed in [("a", 1, "1"), ("b", 1, "2"), ("c", 2, "1")]:
-        codriver("train", "--out", out, "--seed", seed, *SHORT, PYTHONHASHSEED=hash_seed)
+        variables = {"PYTHONHASHSEED": hash_seed, "OPENBLAS_NUM_THREADS": hash_seed}
+        codriver("train", "--out", out, "--seed", seed, *SHORT, **variables)
     for name in ("dialogues.csv", "tests.csv", "policy.safetensors", "report.html"):
         a, b, c = ((tmp_path / out / name).read_bytes() for out in "abc")
         assert a == b != c

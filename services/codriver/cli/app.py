@@ -1,11 +1,14 @@
 """The `codriver` command."""
 
+import gc
 import sys
 
 import typer
 
 from codriver.cli import clients, demo, domain, experiments, log, owner, reproduce, serve
 from codriver.errors import CodriverError
+
+YOUNG_OBJECTS = 20_000  # Between two collections. A turn makes hundreds, and hardly any cycles.
 
 app = typer.Typer(
     help="A task dialogue system that learns from live callers while a teacher steps in.",
@@ -28,6 +31,7 @@ for experiment in (experiments.train, experiments.evaluate, experiments.track):
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     run(app, "codriver")
 
 

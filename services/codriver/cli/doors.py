@@ -24,7 +24,6 @@ from codriver.runtime.metrics import StatusCollector
 from codriver.runtime.settings import Address, Settings
 
 Check = Callable[[], bool]
-YOUNG_OBJECTS = 20_000  # Between two collections. A turn makes hundreds, and hardly any cycles.
 CONNECTIONS = 65_536  # The usual soft limit of 1,024 files would drop callers without a word.
 OWNERS_SERVICES = ("teacher", "learner")
 
@@ -80,7 +79,6 @@ class Doors:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, CONNECTIONS)), hard))
         gc.freeze()  # Or each full collection would stall turns while it walked every library.
-        gc.set_threshold(YOUNG_OBJECTS)
 
     def _open_gateway(
         self, http: HttpServer, parts: Parts, tokens: Tokens, answering: Check

@@ -39,7 +39,7 @@ class Episode:
         domain = self._task.domain
         self.heard, _ = admit(domain, heard, slot_in_question(acts))
         belief = self._tracker.update(self.situation.belief, acts, self.heard)
-        self.situation = Situation.of(domain, belief)
+        self.situation = Situation(domain, belief)
 
     @property
     def outcome(self) -> Outcome:

@@ -47,8 +47,7 @@ class Dqn:
 
     def learn(self, memory: Memory, owed: int, experience: int) -> int:
         """One update for each turn, up to the next copy, so that all of them share a target."""
-        ready = memory.ready()
-        if len(ready) < BATCH or not owed:
+        if not owed or len(ready := memory.ready()) < BATCH:
             return owed
         count = min(owed, TARGET_INTERVAL - self._updates % TARGET_INTERVAL)
         drawn = memory.gather(ready[self._chance.integers(len(ready), size=(count, BATCH))])

@@ -110,9 +110,9 @@ class Memory:
         return True
 
     def ready(self) -> NDArray[np.intp]:
-        return np.flatnonzero(
-            (self.following != PENDING) & np.logical_not(self.excludes(self._times))
-        )
+        held = slice(len(self))
+        known = self.following[held] != PENDING
+        return np.flatnonzero(known & np.logical_not(self.excludes(self._times[held])))
 
     def had_choice(self, row: int) -> bool:
         return bool(np.count_nonzero(self.legal[row]) > 1)

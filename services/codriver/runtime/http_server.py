@@ -14,7 +14,7 @@ from codriver.runtime.settings import Address, Certificate
 BACKLOG = 8_192
 # libuv accepts one connection for each listener on each pass of the loop, and under load a pass is
 # long. With one listener, new callers would wait in the backlog, neither served nor refused.
-LISTENERS = 32
+LISTENERS = 96
 KEEP_ALIVE = 75  # Seconds. Longer than proxies and clients keep theirs, so they close first.
 
 
