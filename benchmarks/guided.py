@@ -4,7 +4,6 @@ Usage: python benchmarks/guided.py domain RUNS_DIR DOMAIN_DIR [FIRST_SEED SEEDS]
        python benchmarks/guided.py live CALLERS [FIRST_SEED SEEDS]
 """
 
-import gc
 import sys
 import tempfile
 from pathlib import Path
@@ -55,7 +54,6 @@ async def live(seed: int, callers: int) -> tuple[list[bool], list[float]]:
             preset="paper", teacher="paper", budget=150, seed=seed, fallback=False, **where
         )
         async with serving(settings) as system:
-            gc.freeze()
             request = SimulateRequest(dialogues=2_000, callers=callers, seed=seed)
             success, students = [], []
             async for call in system.simulator.Simulate(request):

@@ -1,4 +1,4 @@
-"""How a figure is printed. A shared machine drifts, so a ratio is the median of paired rounds."""
+"""How a figure is printed. A shared machine drifts, so a ratio is the median of several."""
 
 from statistics import median
 
@@ -10,7 +10,7 @@ def report(title, figure):
 
 
 def compare(title, pairs, figure=float, show=str):
-    """Each pair is ours and the peer's, measured one after the other. It shows the median pair."""
+    """Each pair is a run of ours and one of the peer's. It shows the median pair."""
     ratios = [figure(ours) / figure(theirs) for ours, theirs in pairs]
     ours, theirs = pairs[ratios.index(middle := median(ratios))]
     spread = f"{middle:.2f} times ({min(ratios):.2f} to {max(ratios):.2f})"

@@ -76,7 +76,10 @@ def resident():
 
 
 def on_kafka():
-    with scratch() as home, peers.rasa(home) as rasa, ExitStack() as stack:
+    """Even idle, the stack would slow a peer, so Rasa runs before it and the relay after it."""
+    with scratch() as home, ExitStack() as stack:
+        with peers.rasa(home) as rasa:
+            _, *theirs = (load(partial(Rasa, rasa.address), 64) for _ in range(1 + ROUNDS))
         servers = Kafka(home), Redis(home)
         for server in servers:
             server.start()
@@ -87,16 +90,15 @@ def on_kafka():
         services.start()
         services.wait_until_answering()
         [gateway], [learner] = services.named("gateway"), services.named("learner")
-        ours, theirs = partial(Http, gateway.ports["http"], TOKEN), partial(Rasa, rasa.address)
+        ours = partial(Http, gateway.ports["http"], TOKEN)
         processes = {p.name: psutil.Process(p.child.pid) for p in (*servers, *services.all)}
         [processes["trainer"]] = processes[learner.name].children()
-        load(theirs, 64, WARM_UP)
         load(ours, 256, 2 * WARM_UP)
 
         pairs, spent = [], dict.fromkeys(processes, 0.0)
-        for _ in range(ROUNDS):
+        for peer in theirs:
             rest(learner.child.pid)
-            peer, before = load(theirs, 64), {n: _cpu(p) for n, p in processes.items()}
+            before = {n: _cpu(p) for n, p in processes.items()}
             pairs.append((_learning(learner.ports["grpc"], ours, 256, seconds=10), peer))
             spent = {n: spent[n] + _cpu(p) - before[n] for n, p in processes.items()}
         turns = sum(run.turns for run, _ in pairs)
@@ -106,7 +108,7 @@ def on_kafka():
 
         rest(learner.child.pid)
         medians = [load(ours, 1).median for _ in range(ROUNDS)]
-        services.stop()  # Even idle, they would slow the relay.
+        services.stop()
         with peers.bare_relay(Settings(**settings, prefix="relay")) as relay:
             pairs = [(median, relay()) for median in medians]
         compare("Kafka stack, median ms, against a bare relay", pairs, show="{:.2f}".format)

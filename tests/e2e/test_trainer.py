@@ -1,7 +1,11 @@
 """The process that takes the learner's gradient steps."""
 
-import psutil
+import time
 
+import psutil
+import pytest
+
+from codriver.learner.trainer import TrainerProcess
 from tests.support import eventually
 
 
@@ -33,6 +37,13 @@ def test_a_trainer_that_dies_is_replaced_and_none_outlives_its_server(serve):
     [second] = parent.children()
     server.stop(kill=True)
     eventually(lambda: ended(second))
+
+
+def test_a_fault_while_waiting_does_not_leave_an_answer_for_the_next_steps():
+    trainer = TrainerProcess()
+    with pytest.raises(ZeroDivisionError):
+        trainer.run(lambda: 1 / 0, time.sleep, 0.5)
+    assert trainer.run(lambda: None, abs, -2) == 2
 
 
 def test_a_file_in_the_working_folder_is_not_taken_for_a_library(codriver, tmp_path):

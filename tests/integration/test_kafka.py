@@ -15,8 +15,10 @@ from codriver.runtime.cluster import brokers as brokers_module
 from codriver.runtime.cluster.brokers import Brokers
 from codriver.runtime.cluster.bus import KafkaBus, read_log
 from codriver.runtime.settings import Settings
+from codriver.runtime.switchboard import Manners, Switchboard
 from codriver.v1.events_pb2 import Event
-from tests.support import eventually, post
+from tests.integration.running import in_loop
+from tests.support import eventually, post, spoke
 
 
 def starts(count, first=0):
@@ -113,3 +115,15 @@ def test_tls_and_sasl(kafka, brokers, certificates, monkeypatch):
     for wrong in ({"kafka_password": "wrong"}, {"kafka_ca": certificates / "other-ca.pem"}):
         with pytest.raises(Unavailable, match="check the address"):
             secure(**wrong).admin()
+
+
+@in_loop
+async def test_an_idle_switchboard_naps_only_once_it_has_caught_up(kafka_bus, restaurants):
+    board = Switchboard(restaurants.domain, kafka_bus, None, Manners(20, 60, 10))
+    kafka_bus.publish([spoke(f"d{number}") for number in range(2_000)])
+    naps = []
+    board._spoke.wait = lambda seconds: naps.append(board.consumer.lag())
+    [subscription] = kafka_bus.subscriptions
+    while sum(subscription._positions.values()) < 2_000:
+        board.listen(5.0)
+    assert set(naps) == {0}

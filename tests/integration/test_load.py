@@ -1,16 +1,22 @@
 """Past capacity and on a long log, on the whole system in this process."""
 
 import asyncio
+import threading
+from operator import length_hint
+from types import SimpleNamespace
 
 import pytest
 
 from codriver import limits
-from codriver.dialogue.events import SystemSpoke, UserSpoke
+from codriver.dialogue.events import DialogueStarted, SystemSpoke, UserSpoke
 from codriver.errors import Overloaded
+from codriver.learner import service
+from codriver.runtime.embedded import pump
 from codriver.runtime.embedded.bus import STRIDE
 from codriver.runtime.settings import SERVICES
-from codriver.runtime.worker import on_loop
-from tests.integration.running import begin, in_loop, say, simulate
+from codriver.runtime.switchboard import SWEPT_AT_ONCE
+from codriver.runtime.worker import Worker, on_loop
+from tests.integration.running import begin, in_loop, say, simulate, until
 
 
 @in_loop
@@ -64,3 +70,58 @@ async def test_a_thread_with_a_loop_of_its_own_is_not_taken_for_the_servers():
 
     loop = asyncio.get_running_loop()
     assert on_loop(loop) and not await asyncio.to_thread(asyncio.run, elsewhere(loop))
+
+
+@in_loop
+async def test_turns_that_come_one_at_a_time_are_gathered_only_while_they_have_company(
+    start, monkeypatch
+):
+    monkeypatch.setattr(pump, "LONE_RUNS", 5)
+    monkeypatch.setattr(pump, "GATHERING", 0.5)
+    async with start(budget=0) as system:
+        batches, onward = [], system.tracker.consumer.onward
+        system.tracker.consumer.onward = lambda turns: batches.append(len(turns)) or onward(turns)
+        dialogues = [begin(system) for _ in range(40)]
+        for dialogue in dialogues[:6]:
+            await say(system, dialogue)
+        turns = []
+        for dialogue in dialogues[6:]:
+            turns.append(say(system, dialogue))
+            for _ in range(4):  # Enough passes of the loop for a turn to be answered.
+                await asyncio.sleep(0)
+        await asyncio.gather(*turns)
+    assert batches == [1] * 11 + [29]
+
+
+@in_loop
+async def test_many_abandoned_dialogues_all_expire_without_a_pause_between(start):
+    async with start(idle_timeout=600) as system:
+        for number in range(3 * SWEPT_AT_ONCE):
+            system.store.open(DialogueStarted(f"d{number}", 1.0, ""), 1_000)
+        recent = begin(system)
+        sweeps = [system.switchboard._end_abandoned() for _ in range(4)]
+        assert system.store.live(10) == [recent] and sweeps[-1] is False
+
+    steps = iter([True, True, False])
+    (worker := Worker("sweeper", lambda: next(steps), pause=600)).start()
+    await until(lambda: not length_hint(steps))
+    worker.stop()
+
+
+@in_loop
+async def test_turns_are_taken_in_while_the_trainer_works(start, monkeypatch):
+    def run(meanwhile, steps, *given):
+        while given and not released.wait(0.01):
+            meanwhile()
+        return steps(*given)
+
+    released = threading.Event()
+    monkeypatch.setattr(service, "_trainer", lambda: SimpleNamespace(run=run))
+    async with start() as system:
+        await system.learning()
+        for count in range(1, 4):
+            await say(system, begin(system))
+            await until(lambda count=count: len(system.learner.learner.memory) == count)
+        assert system.store.status().policy_version == 0
+        released.set()
+        await until(lambda: system.policy.policy.student.lessons == 3)

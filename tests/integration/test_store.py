@@ -17,7 +17,7 @@ from codriver.dialogue.events import (
     PolicyPublished,
 )
 from codriver.errors import NotFound, OutOfOrder, Overloaded
-from codriver.runtime import records
+from codriver.runtime import records, wire
 from codriver.runtime.cluster.outbox import Outbox
 from codriver.runtime.cluster.store import RedisStore
 from codriver.runtime.embedded.bus import EmbeddedBus
@@ -29,9 +29,10 @@ from tests.support import spoke
 
 
 @pytest.fixture(params=["sqlite", "redis"])
-def new_store(request, tmp_path, closer):
+def new_store(request, tmp_path, closer, monkeypatch):
     """Its stores have `logged()`, which gives what they have logged since they were made."""
     numbers = itertools.count()
+    monkeypatch.setattr(wire._decoded, "get", lambda data: None)  # So that all is really read.
 
     def new(*dialogues, budget=5):
         if request.param == "sqlite":
@@ -170,7 +171,7 @@ def test_open_dialogues_are_limited_and_idle_ones_are_found(store):
     with pytest.raises(Overloaded, match="open dialogues: the limit of 2"):
         store.open(DialogueStarted("f", 0.0, ""), most_open=2)
     store.settle([lesson("e")], 50.0)
-    assert (store.idle(since=10.0), store.live(1), store.logged()) == (["d"], ["e"], [started])
+    assert (store.idle(10.0, 9), store.live(1), store.logged()) == (["d"], ["e"], [started])
     assert store.status().dialogues == 2
 
 

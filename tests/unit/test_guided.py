@@ -193,6 +193,16 @@ def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_tra
     assert reliances == pytest.approx([0, 3 * 512 / 1_600, 3 * 1_024 / 1_600])
 
 
+def test_a_restart_does_not_forget_that_the_learner_was_outrun(hotels):
+    first, second = shielded(hotels), shielded(hotels)
+    for number in range(6_000):
+        hold(first, f"d{number}", True, variety=number % 200)
+    first.learn()
+    second.record = first.record
+    second.recall(spoke(f"d{number}") for number in range(600))
+    assert (first.skipped, second.skipped) == (1_000, 600)
+
+
 def test_what_comes_in_while_the_trainer_works_is_learned_in_the_next_round(hotels):
     def trainer(steps, *given):
         sizes.append(len(given[2].states))
@@ -205,5 +215,6 @@ def test_what_comes_in_while_the_trainer_works_is_learned_in_the_next_round(hote
     student = Student.untrained(hotels, 0, "guided")
     learner = Learner(student, Course(STRATEGIES["guided"], 0, trainer=trainer))
     learner.observe(first)
+    assert learner.learn() and learner.graduate().lessons == 1
     learner.catch_up()
     assert sizes == [1, 2, 1]

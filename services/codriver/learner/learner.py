@@ -35,6 +35,7 @@ class Record(BaseModel):
     trust: Trust = Trust()
     brake: Brake = Brake()
     experience: int = 0
+    outrun: float = 0.0  # The share of turns that the learner has not worked through.
 
 
 class Learner:
@@ -53,6 +54,7 @@ class Learner:
         self._turns, self._now = 0, 0.0
         self._led: dict[str, bool] = {}
         self._lessons: dict[Key, SystemSpoke] = {}
+        self._lessons_had = start.lessons
         self._revisions: dict[Key, int] = {}
         self._method = METHODS[course.strategy.method](start, course)
 
@@ -72,6 +74,7 @@ class Learner:
         """Refill the memory after a restart. These were judged before it."""
         for event in events:
             self.memory.end(event) if isinstance(event, DialogueEnded) else self._take_in(event)
+        self.skipped = round(self.record.outrun * self._turns)
 
     def learn(self) -> bool:
         """Do a round of the work that is owed, and return whether there was any.
@@ -79,14 +82,16 @@ class Learner:
         Callers can outrun the learner. Outcomes then count only as far as it has worked through
         them, or the student would rely on a critic that has hardly been trained.
         """
-        behind = (self.skipped + self.owed) / max(1, self._turns)
-        return self._round(round(self.record.experience * (1 - behind)))
+        record = self.record
+        record.outrun = (self.skipped + self.owed) / max(1, self._turns)
+        return self._round(round(record.experience * (1 - record.outrun)))
 
     def catch_up(self) -> None:
         while self._round(self.record.experience):
             pass
 
     def _round(self, experience: int) -> bool:
+        self._lessons_had = len(self._lessons)  # More may come in during the round.
         if self.record.brake.applied:
             return False
         before = self._method.scorer()
@@ -115,7 +120,7 @@ class Learner:
             trusted=self.record.trust.earned,
             wary=self.record.brake.applied,
             exploration=last + (first - last) * left,
-            lessons=len(self._lessons),
+            lessons=self._lessons_had,
         )
         return self.student
 

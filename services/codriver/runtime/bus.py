@@ -70,9 +70,9 @@ class Consumer:
         self._subscription = bus.subscribe(group, kinds, wanted)
         self._handle = handle
         if group is not None:
-            metrics.CONSUMER_LAG.labels(group).set_function(self._lag)
+            metrics.CONSUMER_LAG.labels(group).set_function(self.lag)
 
-    def _lag(self) -> float:
+    def lag(self) -> float:
         try:
             return self._subscription.lag()
         except Unavailable:

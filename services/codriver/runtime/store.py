@@ -142,7 +142,7 @@ class Store(Protocol):
     def restore(self, histories: Sequence[History]) -> None:
         """Put back dialogues that the log already has, with what they cost."""
 
-    def idle(self, since: float) -> list[str]:
+    def idle(self, since: float, limit: int) -> list[str]:
         """Open dialogues in which nothing has happened since then."""
 
     def live(self, limit: int) -> list[str]:

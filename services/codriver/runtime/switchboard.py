@@ -31,12 +31,13 @@ from codriver.dialogue.shadow import admit_report
 from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput, CodriverError, Expired, OutOfOrder, Overloaded, Unavailable
 from codriver.runtime import metrics
-from codriver.runtime.bus import BATCH, Bus, Consumer
+from codriver.runtime.bus import Bus, Consumer
 from codriver.runtime.store import Dialogue, Store
 from codriver.runtime.worker import Worker, on_loop
 
 log = logging.getLogger(__name__)
 SWEEP = 10.0  # Seconds between two looks for abandoned dialogues.
+SWEPT_AT_ONCE = 50
 NAP = 0.5  # Seconds between two reads of the replies, while none of them is for this replica.
 UNSENT = "could not be written to the log"
 Listen = Callable[[Acts], Sequence[Hypothesis]]  # From the system's last turn to the caller's.
@@ -163,7 +164,8 @@ class Switchboard:
 
     def listen(self, timeout: float) -> None:
         """Step the consumer. Each read costs the brokers too, so an idle replica makes few."""
-        if self.consumer.step(timeout) == BATCH or self._waiting:
+        self.consumer.step(timeout)
+        if self._waiting or self.consumer.lag():
             return
         if self._spoke.is_set():
             self._spoke.clear()
@@ -175,9 +177,12 @@ class Switchboard:
         """It has a thread, so that no turn waits while thousands of dialogues expire at once."""
         return Worker("sweeper", self._end_abandoned, min(SWEEP, self.manners.idle_timeout))
 
-    def _end_abandoned(self) -> None:
-        for dialogue in self._store.idle(self._clock() - self.manners.idle_timeout):
+    def _end_abandoned(self) -> bool:
+        """A few at a time, so that a caller who has just come back is not among them."""
+        abandoned = self._store.idle(self._clock() - self.manners.idle_timeout, SWEPT_AT_ONCE)
+        for dialogue in abandoned:
             self.end(dialogue, None)
+        return len(abandoned) == SWEPT_AT_ONCE
 
     def _hand_to_loop(self, events: Sequence[SystemSpoke | DialogueEnded]) -> list[Event]:
         if on_loop(self._loop):

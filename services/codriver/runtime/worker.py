@@ -24,7 +24,7 @@ class Chore:
 
     def __init__(self, name: str, step: Callable[[], object]) -> None:
         self.name, self._step = name, step
-        self.healthy = True
+        self.healthy, self._more = True, False
         self._returned = time.monotonic()
 
     @property
@@ -33,7 +33,7 @@ class Chore:
 
     def attempt(self) -> bool:
         try:
-            self._step()
+            self._more = self._step() is True
         except Unavailable as error:
             if self.healthy:
                 log.warning("the %s is waiting: %s", self.name, error)
@@ -55,7 +55,10 @@ class Chore:
 
 
 class Worker(Chore):
-    """A thread that calls `step` over and over. A step should return within a second or so."""
+    """A thread that calls `step` over and over, with a pause unless it returns True.
+
+    A step should return within a second or so.
+    """
 
     def __init__(self, name: str, step: Callable[[], object], pause: float = 0.0) -> None:
         super().__init__(name, step)
@@ -76,5 +79,7 @@ class Worker(Chore):
 
     def _run(self) -> None:
         while not self._stopping.is_set():
-            if pause := self._pause if self.attempt() else PAUSE_AFTER_FAULT:
-                self._stopping.wait(pause)
+            if not self.attempt():
+                self._stopping.wait(PAUSE_AFTER_FAULT)
+            elif self._pause and not self._more:
+                self._stopping.wait(self._pause)

@@ -54,7 +54,7 @@ class GetProgressResponse(_message.Message):
     standby: _builtins.bool
     """Another replica is the learner. This one takes over if that one stops."""
     updates_skipped: _builtins.int
-    """Turns since its start that it had no time to make updates for. They are still in the memory."""
+    """Turns that it had no time to make updates for. They are still in the memory."""
     def __init__(
         self,
         *,

@@ -121,8 +121,8 @@ class RedisStore:
                 arguments += [reply.utterance.turn, encode(reply), mark_of(reply)]
         self._run("restore", *arguments)
 
-    def idle(self, since: float) -> list[str]:
-        found = self._do(lambda r: r.zrangebyscore(self._keys.open, "-inf", f"({since}"))
+    def idle(self, since: float, limit: int) -> list[str]:
+        found = self._do(lambda r: r.zrangebyscore(self._keys.open, "-inf", f"({since}", 0, limit))
         return [dialogue.decode() for dialogue in found]
 
     def live(self, limit: int) -> list[str]:

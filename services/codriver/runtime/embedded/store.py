@@ -130,9 +130,9 @@ class SqliteStore:
                     if ending:
                         _finish(sql, ending, was_open=True)
 
-    def idle(self, since: float) -> list[str]:
-        rows = self._rows("SELECT id FROM dialogues WHERE ended IS NULL AND active < ?", since)
-        return [dialogue for (dialogue,) in rows]
+    def idle(self, since: float, limit: int) -> list[str]:
+        query = "SELECT id FROM dialogues WHERE ended IS NULL AND active < ? LIMIT ?"
+        return [dialogue for (dialogue,) in self._rows(query, since, limit)]
 
     def live(self, limit: int) -> list[str]:
         query = "SELECT id FROM dialogues WHERE ended IS NULL ORDER BY active DESC LIMIT ?"
