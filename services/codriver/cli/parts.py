@@ -123,7 +123,12 @@ class Parts:
     @cached_property
     def simulator(self) -> SimulatorService:
         patience = self.settings.turn_deadline if self.settings.lock_step else None
-        return SimulatorService(self.task.domain, self.switchboard, self.store, patience)
+        return SimulatorService(
+            self.task.domain, self.switchboard, self.store, patience, self.learning
+        )
+
+    async def learning(self) -> None:
+        """Returns once the learner has started, if it is in this process."""
 
     @cached_property
     def tracker(self) -> TrackerService:

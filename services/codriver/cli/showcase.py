@@ -33,7 +33,6 @@ async def showcase(out: Path, dialogues: int, seed: int) -> None:
             data=Path(data), http=":0", grpc=":0", budget=BUDGET, seed=seed, publish_interval=0.2
         )
         async with serving(settings) as system:
-            await system.learning()
             calls = await _train_live(system, dialogues, seed)
             sample = await _sample_dialogue(system)
             task, student = system.task, system.policy.policy.student

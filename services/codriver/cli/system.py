@@ -65,7 +65,6 @@ class System(Parts):
                 self.learner.close()
 
     async def learning(self) -> None:
-        """Returns once the learner has loaded torch and its memory, or has had long enough to."""
         give_up = time.monotonic() + LEARNER_PATIENCE
         while self.learner.learner is None and time.monotonic() < give_up:
             await asyncio.sleep(0.02)

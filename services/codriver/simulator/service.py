@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from itertools import islice
 from typing import ClassVar
 
@@ -24,15 +24,21 @@ class SimulatorService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["SimulatorService"]
 
     def __init__(
-        self, domain: Domain, switchboard: Switchboard, store: Store, lock_step: float | None
+        self,
+        domain: Domain,
+        switchboard: Switchboard,
+        store: Store,
+        lock_step: float | None,
+        learning: Callable[[], Awaitable[None]],
     ) -> None:
         """With `lock_step`, call number n waits that many seconds for policy version n."""
         self._domain, self._switchboard, self._store = domain, switchboard, store
-        self._lock_step = lock_step
+        self._lock_step, self._learning = lock_step, learning
         self.stopping = False  # Or a long simulation would keep its process from stopping.
 
     async def Simulate(self, request: pb.SimulateRequest) -> AsyncGenerator[pb.SimulateResponse]:
         limits.enforce("callers", request.callers, limits.SIMULATED_CALLERS)
+        await self._learning()  # Or a short run would be over before the learner had started.
         line = Line(noise=not request.noiseless)
         numbers = self._store.take_numbers(call_series(request.seed), request.dialogues)
         calls = (asyncio.create_task(self._call(request.seed, n, line)) for n in numbers)
