@@ -137,7 +137,10 @@ def call(image: Image, http: str, simulator: str) -> None:
         reply = client.post(f"{url}/{dialogue}/turns", json={"turn": 1, "text": "cheap thai"})
         print(f"'cheap thai': {reply.raise_for_status().json()['text']}")
     words = ["simulate", "--grpc", simulator, "--dialogues", DIALOGUES, "--json"]
-    figures = json.loads(output(*image.codriver(*words, **variables_of(TOKENS))))
+    for _ in range(5):  # The learner may still be loading torch.
+        figures = json.loads(output(*image.codriver(*words, **variables_of(TOKENS))))
+        if figures["policy_version"]:
+            break
     expect(figures["policy_version"] > 0, "nothing was learned")
     print(f"{DIALOGUES} simulated calls: {figures}")
 
