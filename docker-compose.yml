@@ -75,7 +75,7 @@ x-codriver: &codriver
     - *passwords
     - tokens:/data
     - type: bind
-      source: ${CODRIVER_DOMAIN:-./services/codriver/domains/restaurants}
+      source: ${CODRIVER_DOMAIN:-./services/codriver/domain/built_in/restaurants}
       target: /domain
       read_only: true
       bind: {create_host_path: false}

@@ -13,15 +13,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.events import SystemSpoke
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate
+from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.models import weights
-from codriver.runtime.data_folder import DataFolder
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.database import Database
-from codriver.runtime.embedded.store import SqliteStore
+from codriver.storage.data_folder import DataFolder
+from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.store import SqliteStore
 from codriver.teacher.briefing import asked_for, wishes
 from stack.browser import chromium
 
@@ -104,7 +104,7 @@ def teach(browser, data, seed):
     store = SqliteStore(bus := EmbeddedBus(Database(folder.database)))
     lessons = [e for e in bus.everything() if isinstance(e, SystemSpoke) and e.teacher]
     waits = [shown["{} {}".format(*e.utterance[:2])] - 1000 * e.utterance.time for e in lessons]
-    return weights.first_sound(store.weights(), TASK), store.status().dialogues, waits
+    return weights.first_intact(store.weights(), TASK), store.status().dialogues, waits
 
 
 def main(seeds):

@@ -30,7 +30,7 @@ class Thankful(Caller):
         return THANKS if self._thanks else self._question
 
 
-#: Typed calls that end in a question about one venue. `other` is another venue's row.
+#: Typed calls that end in a question about one item. `other` is another item's row.
 SCRIPTS = {
     "by name": ["what is the {detail} of {name}?"],
     "the name, then the detail": ["I am looking for {name}", "what is the {detail}?"],
@@ -42,8 +42,8 @@ SCRIPTS = {
 
 
 def typed_calls(domain, detail):
-    """For each script and each venue that has the detail: the script's name, its lines, the row."""
-    rows = [row for row in domain.venues.rows if detail in row]
+    """For each script and each item that has the detail: the script's name, its lines, the row."""
+    rows = [row for row in domain.items.rows if detail in row]
     for name, script in SCRIPTS.items():
         for row, other in zip(rows, [*rows[1:], rows[0]], strict=True):
             wishes, others = ([r[s] for s in domain.askable if s in r] for r in (row, other))

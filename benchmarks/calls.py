@@ -11,7 +11,7 @@ from typing import NamedTuple
 import grpc
 import uvloop
 
-from codriver.dialogue.domain import load_domain
+from codriver.domain.domain import load_domain
 from codriver.v1 import gateway_pb2, gateway_pb2_grpc
 
 DOMAIN, SECONDS = load_domain(), 5
@@ -41,7 +41,7 @@ class Load(NamedTuple):
 def script(number):
     """Seven turns as (type, slot, value, score). Scores vary, so that no two states are alike."""
     draw = random.Random(number)
-    wanted = draw.choice(DOMAIN.venues.rows)
+    wanted = draw.choice(DOMAIN.items.rows)
     slots = sorted(DOMAIN.askable, key=lambda slot: slot != "food")[:3]
     acts = [("hello", "", ""), *(("inform", slot, wanted[slot]) for slot in slots)]
     acts += [("request", "phone", ""), ("reqalts", "", ""), ("thankyou", "", "")]

@@ -12,14 +12,14 @@ import numpy as np
 import uvloop
 
 from codriver.cli.system import serving
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate
 from codriver.lab.measures import estimate, worst_window
 from codriver.lab.study import Setting, run_study
-from codriver.lab.training import Plan
+from codriver.lab.training import TrainingConfig
 from codriver.models.rules import RulePolicy
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 
 CALLERS_IN_TEST = 1_000
@@ -32,7 +32,7 @@ def show(title: str, figure: tuple[float, float]) -> None:
 def on_domain(runs: Path, folder: Path, seeds: range) -> None:
     """The rule teacher and 300 turns, against the rules themselves on the same test callers."""
     setting = Setting(preset="default", teacher="rules", domain=folder)
-    plan = Plan(budget=300, dialogues=1_000, test_every=0, test_dialogues=CALLERS_IN_TEST)
+    plan = TrainingConfig(budget=300, dialogues=1_000, test_every=0, test_dialogues=CALLERS_IN_TEST)
     [results] = run_study(setting, {"guided": plan}, seeds, runs).values()
     task = make_task(load_domain(folder))
     rules = np.array([evaluate(task, RulePolicy(task), CALLERS_IN_TEST, seed) for seed in seeds])

@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.guided import seeds_from
-from codriver.dialogue.domain import Domain, load_domain
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.spec import Lists
-from codriver.dialogue.table import read_csv
 from codriver.dialogue.task import Task, make_task
+from codriver.domain.domain import Domain, load_domain
+from codriver.domain.spec import Lists
+from codriver.domain.table import read_csv
 from codriver.lab.evaluation import evaluate
 from codriver.lab.measures import estimate
-from codriver.lab.training import Plan, train
+from codriver.lab.training import TrainingConfig, train
 from codriver.models.chooser import Chooser
 from codriver.models.list_rules import ListRules
 from codriver.models.rules import RulePolicy, Thresholds
@@ -128,7 +128,7 @@ def tune(task: Task) -> tuple[Thresholds, ListRules]:
 
 
 def student_of(task: Task, teacher: Chooser, seed: int) -> Chooser:
-    plan = Plan(dialogues=DIALOGUES, test_every=0, test_dialogues=1, seed=seed)
+    plan = TrainingConfig(dialogues=DIALOGUES, test_every=0, test_dialogues=1, seed=seed)
     return train(task, teacher, plan).student
 
 

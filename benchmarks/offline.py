@@ -9,13 +9,13 @@ from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.calls import DOMAIN
+from benchmarks.items import invent
 from benchmarks.reporting import ROUNDS, compare, report
 from benchmarks.systems import CODRIVER, TOKEN, rest, scratch, serve, timed
-from benchmarks.venues import invent
 from codriver.cli.app import YOUNG_OBJECTS
 from codriver.dialogue.task import make_task
 from codriver.lab.evaluation import evaluate
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 
 WHOLE = "{:,.0f}".format
@@ -25,9 +25,9 @@ def training():
     gc.set_threshold(YOUNG_OBJECTS)  # As the command does. The peer has it too.
     pairs = []
     for seed in range(ROUNDS):
-        classroom = Classroom(make_task(DOMAIN, "paper"), None, Plan("none", seed=seed))
+        training = TrainingLoop(make_task(DOMAIN, "paper"), None, TrainingConfig("none", seed=seed))
         started = time.process_time()
-        turns = sum(classroom.converse(number)[0].turns for number in range(2_000))
+        turns = sum(training.run_dialogue(number)[0].turns for number in range(2_000))
         pairs.append((turns / (time.process_time() - started), peers.stable_baselines(turns, seed)))
     compare(
         "train --strategy none, turns a CPU second, against Stable-Baselines3", pairs, show=WHOLE
@@ -45,7 +45,7 @@ def commands():
     report("--help", f"{ours:.3f} s, {ours - bare:.3f} s more than a bare Python")
     with scratch() as home:
         for rows in (110, 100_000):
-            _on_venues(home, rows)
+            _on_items(home, rows)
         for dialogues in (300, 3_000):
             _on_log(home / f"log-{dialogues}", dialogues)
         _on_calls(home)
@@ -55,10 +55,10 @@ def _time(title, *arguments):
     report(title, f"{timed(CODRIVER, *arguments):.1f} s")
 
 
-def _on_venues(home, rows):
-    venues, folder, size = home / f"{rows}.csv", home / f"domain-{rows}", f"{rows:,} venues"
-    invent(venues, rows)
-    _time(f"domain import, {size}", "domain", "import", "--venues", venues, "--out", folder)
+def _on_items(home, rows):
+    items, folder, size = home / f"{rows}.csv", home / f"domain-{rows}", f"{rows:,} items"
+    invent(items, rows)
+    _time(f"domain import, {size}", "domain", "import", "--venues", items, "--out", folder)
     _time(f"evaluate, 1,000 dialogues, {size}", "evaluate", "rules", "--domain", folder)
     _time(f"train, 2,000 dialogues, {size}", "train", "--domain", folder, "--out", home / "run")
 

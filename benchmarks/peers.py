@@ -13,8 +13,8 @@ from statistics import median
 from codriver.dialogue.events import ActionProposed, BeliefUpdated, SystemSpoke, UserSpoke
 from codriver.learner import dqn
 from codriver.learner.learner import MEMORY
+from codriver.messaging.kafka.brokers import Brokers
 from codriver.models.network import HIDDEN
-from codriver.runtime.cluster.brokers import Brokers
 from stack.process import HOST, Process, free_port, listens
 from stack.programs import CACHE
 

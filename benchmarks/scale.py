@@ -15,9 +15,9 @@ from benchmarks.systems import memory, rest, scratch, serve
 from codriver.dialogue.events import DialogueEnded
 from codriver.dialogue.strategies import STRATEGIES
 from codriver.dialogue.task import make_task
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.learner import learner
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 
 CROWD, RUSH = 5_000, 1
 
@@ -53,8 +53,8 @@ async def _leave_open(client, dialogues):
 
 def _with_replay_memory(size):
     """Its size is not a setting, so this is the learner alone."""
-    classroom = Classroom(make_task(DOMAIN), None, Plan())
-    calls = [classroom.converse(number) for number in range(100)]
+    training = TrainingLoop(make_task(DOMAIN), None, TrainingConfig())
+    calls = [training.run_dialogue(number) for number in range(100)]
 
     def events():
         for number, (outcome, replies) in zip(count(), cycle(calls)):
@@ -63,7 +63,7 @@ def _with_replay_memory(size):
                 yield reply._replace(utterance=utterance, belief=reply.belief._replace())
             yield DialogueEnded(str(number), len(replies), number, outcome.success)
 
-    pupil = learner.Learner(classroom.policy.student, Course(STRATEGIES["guided"], 0))
+    pupil = learner.Learner(training.policy.student, LearnerConfig(STRATEGIES["guided"], 0))
     log, started = events(), time.process_time()
     for event in islice(log, 2 * size):
         pupil.recall(event)

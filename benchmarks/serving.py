@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.calls import Grpc, Http, Rasa, Typed, load
 from benchmarks.reporting import ROUNDS, compare, report
 from benchmarks.systems import TOKEN, memory, progress, rest, scratch, serve
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 from stack.servers import Kafka, Redis
 from stack.services import Services
 

@@ -5,10 +5,10 @@ import sys
 import time
 
 from codriver.dialogue.acts import WELCOME
-from codriver.dialogue.domain import load_domain
-from codriver.gateway.speech import read_wav
-from codriver.gateway.understanding import Understanding
-from codriver.models.whisper import Whisper
+from codriver.domain.domain import load_domain
+from codriver.understanding.reader import BuiltInReader
+from codriver.understanding.speech import read_wav
+from codriver.understanding.whisper import Whisper
 
 MODELS = ["openai/whisper-tiny", "openai/whisper-base", "openai/whisper-small"]
 SENTENCES = [
@@ -26,7 +26,7 @@ SENTENCES = [
 
 
 def main() -> None:
-    understanding = Understanding(load_domain())
+    understanding = BuiltInReader(load_domain())
     for name in sys.argv[1:] or MODELS:
         whisper, understood, seconds = Whisper(name), 0, 0.0
         for text in SENTENCES:

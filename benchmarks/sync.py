@@ -22,7 +22,7 @@ import psutil
 from benchmarks.calls import Http, load
 from benchmarks.reporting import ROUNDS, compare, report
 from benchmarks.systems import TOKEN, rest, scratch
-from codriver.runtime.data_folder import DataFolder
+from codriver.storage.data_folder import DataFolder
 
 SYNCS = "fsync,fdatasync"
 

@@ -14,8 +14,8 @@ import httpx
 import psutil
 
 from benchmarks.calls import Http
-from codriver.cli.remote import OPTIONS, Remote
-from codriver.runtime.data_folder import DataFolder
+from codriver.grpc_client import OPTIONS, GrpcClient
+from codriver.storage.data_folder import DataFolder
 from codriver.v1.learner_pb2 import GetProgressRequest, SetPausedRequest
 from codriver.v1.learner_pb2_grpc import LearnerServiceStub
 
@@ -72,7 +72,9 @@ def rest(pid):
 
 def _learner(address, method, request):
     with grpc.insecure_channel(address, OPTIONS) as channel:
-        return Remote(channel, TOKEN).call(getattr(LearnerServiceStub(channel), method), request)
+        return GrpcClient(channel, TOKEN).call(
+            getattr(LearnerServiceStub(channel), method), request
+        )
 
 
 def progress(address):

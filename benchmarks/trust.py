@@ -15,13 +15,13 @@ from benchmarks.callers import SCRIPTS, Thankful, typed_calls
 from benchmarks.reporting import report
 from benchmarks.systems import CODRIVER, TOKEN, rest, scratch, serve, timed
 from codriver.client import Client
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.lab.episode import Episode
 from codriver.lab.measures import estimate
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
-from codriver.simulator.caller import Caller, Line, call_name
+from codriver.simulator.caller import CallConditions, Caller, call_name
 
 BUDGET, SIMULATED, DIALOGUES = 100, 800, 2_000
 FRONT_ENDS = {
@@ -46,7 +46,7 @@ def typed(folder, detail, seeds):
         for (script, _, row), ours, theirs in zip(calls, replies, new, strict=True):
             told[script] += row[detail] in ours[-1].text
             same[script] += [reply.acts for reply in ours] == [reply.acts for reply in theirs]
-        print(f"{title}, of {len(calls) // len(SCRIPTS)} venues")
+        print(f"{title}, of {len(calls) // len(SCRIPTS)} items")
         for script in SCRIPTS:
             report(f"  {script}", f"{told[script]} told, {same[script]} answered as by the rules")
 
@@ -65,13 +65,13 @@ def typed(folder, detail, seeds):
 def gains(folder, callers, front_end, seed):
     """Each caller's reward, less what the rules earn with the same caller."""
     task = make_task(load_domain(folder))
-    plan, rules = Plan(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
-    classroom, found = Classroom(task, rules, plan, callers, FRONT_ENDS[front_end]), []
+    plan, rules = TrainingConfig(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
+    training, found = TrainingLoop(task, rules, plan, callers, FRONT_ENDS[front_end]), []
     for number in range(DIALOGUES):
-        episode = Episode(task, call_name(seed, number), Line(), callers)
+        episode = Episode(task, call_name(seed, number), CallConditions(), callers)
         while not episode.over:
             episode.act(*rules.choose([episode.situation]))
-        found.append(classroom.converse(number)[0].reward - episode.outcome.reward)
+        found.append(training.run_dialogue(number)[0].reward - episode.outcome.reward)
     return found
 
 

@@ -18,19 +18,19 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.items import invent
 from benchmarks.reporting import report
 from benchmarks.systems import TOKEN, scratch, serve
-from benchmarks.venues import invent
 from codriver import limits
 from codriver.dialogue.acts import WELCOME, Act, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import BUILT_IN, SPEC_FILE, Domain, load_domain
-from codriver.dialogue.english import english
 from codriver.dialogue.nbest import admit
-from codriver.gateway.hearing import Hearing, Input
+from codriver.domain.domain import BUILT_IN, SPEC_FILE, Domain, load_domain
+from codriver.domain.english import english
+from codriver.domain.importer.folder import import_domain
 from codriver.gateway.schema import TurnBody
-from codriver.importer.folder import import_domain
 from codriver.tracker.rules import Tracker
+from codriver.understanding.hearing import Hearing, Input
 
 LAPTOPS = Path(__file__).parents[1] / "examples" / "laptops"
 TRIES, KEPT, REPEATS = 250, 8, 15
@@ -83,7 +83,7 @@ class Search:
 
     def plain(self) -> Iterator[str]:
         while True:
-            row = self.chance.choice(self.domain.venues.rows)
+            row = self.chance.choice(self.domain.items.rows)
             wishes = [row.get(slot, "") for slot in self.domain.askable[:2]]
             yield "Hello, we are coming to town next week and I would like to find something good. "
             yield f"My sister prefers {' and '.join(wishes)}, if that is possible. "
@@ -191,7 +191,7 @@ def main() -> None:
         measure("Laptops, with lists", spec.parent)
         invent(home / "large.csv", 100_000)
         import_domain(home / "large.csv", None, home / "large")
-        measure("100,000 venues", home / "large")
+        measure("100,000 items", home / "large")
 
 
 if __name__ == "__main__":

@@ -13,22 +13,22 @@ from pydantic_core import to_json
 
 from codriver.dialogue.acts import WELCOME, Act, Acts, Hypothesis, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import SPEC_FILE, Domain, load_domain
 from codriver.dialogue.events import BudgetSet, DialogueEnded, DialogueStarted
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
 from codriver.dialogue.wording import Speaker
+from codriver.domain.domain import SPEC_FILE, Domain, load_domain
+from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput, CodriverError, explain
-from codriver.gateway.hearing import Hearing, Input
-from codriver.gateway.intents import Interpreter
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.schema import TurnBody
-from codriver.importer.folder import import_domain
-from codriver.runtime import wire
-from codriver.runtime.log_file import read_log, write_log
-from codriver.runtime.spool import Spool
+from codriver.messaging import codec
+from codriver.storage.log_file import read_log, write_log
+from codriver.storage.sorted_log import SortedLog
 from codriver.tracker.rules import Tracker
+from codriver.understanding.hearing import Hearing, Input
+from codriver.understanding.intents import Interpreter
 from tests import front_ends
 from tests.support import HOTELS_CSV, HOTELS_YAML, acts, believe, spoke, write_hotels
 
@@ -59,7 +59,7 @@ class Bot:
         situation, actions = Situation(self.domain, belief), self.task.actions
         for action in actions.sensible_names(situation):
             to_json(Speaker(self.domain).speak(actions.perform(action, situation), belief))
-        to_json(wire.hypothesis_fields(heard))
+        to_json(codec.hypothesis_fields(heard))
         return ignored
 
     def take(self, given: Input, said: Acts = WELCOME) -> list[Act]:
@@ -94,17 +94,17 @@ def text(data: bytes) -> None:
         assert not restaurants().take(given, PROMPTS[len(data) % len(PROMPTS)])
 
 
-def imported(venues: Path, ontology: Path | None = None) -> None:
-    domain, _ = import_domain(venues, ontology, HOME / "imported", force=True)
+def imported(items: Path, ontology: Path | None = None) -> None:
+    domain, _ = import_domain(items, ontology, HOME / "imported", force=True)
     with accepted():
         again = load_domain(HOME / "imported")
-        assert (again.venues.rows, again.values) == (domain.venues.rows, domain.values)
-        converse(again)
+        assert (again.items.rows, again.values) == (domain.items.rows, domain.values)
+        run_dialogue(again)
 
 
-def converse(domain: Domain) -> None:
+def run_dialogue(domain: Domain) -> None:
     bot = Bot(domain)
-    bot.take(Input(" ".join(domain.venues.rows[0].values())[:500]))
+    bot.take(Input(" ".join(domain.items.rows[0].values())[:500]))
     bot.answer([Hypothesis(1.0, tuple(Act("request", slot) for slot in domain.slots)[:20])])
 
 
@@ -112,7 +112,7 @@ def domain(data: bytes) -> None:
     (write_hotels(HOME) / SPEC_FILE).write_bytes(data)
     loaded = load_domain(HOME)
     with accepted():
-        converse(loaded)
+        run_dialogue(loaded)
 
 
 def log(data: bytes) -> None:
@@ -120,7 +120,7 @@ def log(data: bytes) -> None:
     with accepted():
         write_log(HOME / "again.jsonl", events)
         assert [*read_log(HOME / "again.jsonl", print)] == events
-    [*Spool(enumerate(events)).histories()]
+    [*SortedLog(enumerate(events)).histories()]
 
 
 def log_seeds() -> list[bytes]:
@@ -154,7 +154,7 @@ def seeds(*examples: object) -> Callable[[], list[bytes]]:
 
 
 HEADER, *ROWS = (line.split(",") for line in HOTELS_CSV.splitlines())
-VENUES = [dict(zip(["name", *HEADER[1:]], row, strict=True)) for row in ROWS]
+ITEMS = [dict(zip(["name", *HEADER[1:]], row, strict=True)) for row in ROWS]
 TABLE = HOTELS_CSV.replace("hotel", "name")
 LEX_SLOTS = {"cuisine": front_ends.lex_slot("thai"), "price": {"values": [None]}}
 TARGETS = {
@@ -172,7 +172,7 @@ TARGETS = {
     ),
     "json": Target(
         lambda data: imported(written("table.json", data)),
-        seeds(VENUES, {"hotels": [VENUES[0] | {"board": ["half", "full"]}, *VENUES[1:]]}),
+        seeds(ITEMS, {"hotels": [ITEMS[0] | {"board": ["half", "full"]}, *ITEMS[1:]]}),
     ),
     "ontology": Target(
         lambda data: imported(written("table.csv", TABLE.encode()), written("terms.json", data)),
@@ -188,7 +188,7 @@ TARGETS = {
     "domain": Target(
         domain,
         seeds(
-            f"{HOTELS_YAML}{LISTS}venues: venues.csv\nwording: {{offer: '{{name}} {{wishes}}'}}\n",
+            f"{HOTELS_YAML}{LISTS}items: venues.csv\nwording: {{offer: '{{name}} {{wishes}}'}}\n",
             HOTELS_YAML + "mapping:\n  intents: {a: [inform(board=full), bye]}\n",
         ),
     ),
@@ -197,10 +197,10 @@ TARGETS = {
         turn,
         seeds(
             {"turn": 1, "nbest": [{"text": "thai", "score": 0.5}, {"text": "any", "score": 0.4}]},
-            {"turn": 1, "hypotheses": [{"score": 1, "acts": wire.act_fields(PROMPTS[1])}]},
+            {"turn": 1, "hypotheses": [{"score": 1, "acts": codec.act_fields(PROMPTS[1])}]},
             {
                 "turn": 1,
-                "hypotheses": [{"score": 1, "acts": wire.act_fields(acts("deny(name=#2)"))}],
+                "hypotheses": [{"score": 1, "acts": codec.act_fields(acts("deny(name=#2)"))}],
             },
         ),
     ),

@@ -21,7 +21,7 @@ import httpx
 import psutil
 
 from benchmarks.systems import memory
-from codriver.cli.remote import is_ready
+from codriver.grpc_client import is_ready
 from stack.process import HOST, STOP_DEADLINE, Process, free_port
 from stack.servers import Kafka, Redis
 from stack.services import Services, variables_of

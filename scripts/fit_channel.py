@@ -12,7 +12,7 @@ from random import Random
 from statistics import fmean
 
 from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, Hypothesis
-from codriver.dialogue.domain import Domain, load_domain
+from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import find_logs, flatten, read_call
 from codriver.simulator import channel
 from codriver.simulator.channel import SCORE_EDGES, SHARE_STEPS, error_kind, utterance_kind

@@ -15,12 +15,12 @@ from typing import NamedTuple
 import torch
 
 from codriver.dialogue.acts import DONTCARE
-from codriver.dialogue.domain import Domain, load_domain
-from codriver.gateway.understanding import Understanding
-from codriver.gateway.understanding.weighing import WEIGHTS_FILE, Features, Weigher, arranged
+from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import Call, find_logs, read_call
 from codriver.lab.tracking import spoken, system_acts
 from codriver.tracker.rules import Evidence, Weights
+from codriver.understanding.reader import BuiltInReader
+from codriver.understanding.weighing import WEIGHTS_FILE, Features, Weigher, arranged
 
 SHRINKAGE = 1e-5  # Keeps a weight small unless many turns speak for it.
 # The loss is on beliefs raised to this power, which favours getting the top value right. In
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 
 def histories(domain: Domain, calls: list[Call]) -> list[list[Step]]:
-    understanding, weigher = Understanding(domain), Weigher(domain)
+    understanding, weigher = BuiltInReader(domain), Weigher(domain)
     found = defaultdict(list)
     for call in calls:
         for turn, label in zip(call.log.turns, call.labels or [], strict=True):

@@ -9,7 +9,7 @@ from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
 
-from codriver.dialogue.domain import Domain, load_domain
+from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import Call, find_logs, read_call
 from codriver.lab.scoring import Scores
 from codriver.lab.tracking import Exchange, exchanges, follow, from_slu

@@ -1,6 +1,6 @@
-"""Writes the built-in restaurants: invented venues, spread as a real database's are.
+"""Writes the built-in restaurants: invented items, spread as a real database's are.
 
-Only counts are taken from the real one: venues by area and price range, and venues by food.
+Only counts are taken from the real one: items by area and price range, and items by food.
 Phone numbers come from the range that Ofcom keeps for fiction, and ZZ is not a postal area.
 
 Usage: python -m scripts.invent_restaurants REAL_DOMAIN_DIR > venues.csv
@@ -11,8 +11,8 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from codriver.dialogue.domain import load_domain
-from codriver.dialogue.table import write_csv
+from codriver.domain.domain import load_domain
+from codriver.domain.table import write_csv
 
 FIRST = (
     "Amber Brass Cobalt Drowsy Emerald Flint Gilded Hazel Indigo Jolly Linen Mossy Pewter Velvet"
@@ -21,7 +21,7 @@ SECOND = "Anvil Badger Compass Dovecote Ferret Heron Ladle Marten Orchard Pelica
 STREETS = "Alder Bellows Cooper Drover Elmsway Fuller Glebe Harrow Larkspur Tanner Weaver"
 
 if __name__ == "__main__":
-    real = load_domain(Path(sys.argv[1])).venues.rows
+    real = load_domain(Path(sys.argv[1])).items.rows
     chance = random.Random(0)
     places = sorted((row["area"], row["pricerange"]) for row in real)
     foods = sorted(row["food"] for row in real)

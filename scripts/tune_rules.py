@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate
 from codriver.models.rules import TUNED, RulePolicy, Thresholds
 from scripts.search import climb

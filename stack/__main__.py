@@ -18,14 +18,14 @@ import typer
 from codriver import files
 from codriver.cli.app import run
 from codriver.cli.settings import CLUSTER, SERVING, with_settings
-from codriver.dialogue.domain import load_domain
+from codriver.domain.domain import load_domain
 from codriver.errors import CodriverError, Unavailable
-from codriver.runtime import records
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.keyspace import Keyspace
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.data_folder import DataFolder, Listening
-from codriver.runtime.settings import Address, Settings
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.settings import Address, Settings
+from codriver.storage import records
+from codriver.storage.data_folder import DataFolder, Listening
+from codriver.storage.redis.keyspace import Keyspace
+from codriver.storage.redis.store import RedisStore
 from stack.process import Process, free_port
 from stack.servers import Kafka, Redis
 from stack.services import Services, variables_of

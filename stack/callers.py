@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from codriver.dialogue.acts import Act
-from codriver.dialogue.domain import Domain
-from codriver.runtime.wire import hypothesis_fields
-from codriver.simulator.caller import Caller, Line
+from codriver.domain.domain import Domain
+from codriver.messaging.codec import hypothesis_fields
+from codriver.simulator.caller import CallConditions, Caller
 
 EXPLICIT = (429, 503, 504)
 PATIENCE = 240.0  # Seconds for which a caller goes on trying one request.
@@ -52,7 +52,7 @@ class Callers:
         rota = itertools.islice(itertools.cycle(lines), seat, None)  # Each request goes elsewhere.
         try:
             while not self._stopping.is_set():
-                caller = Caller(self._domain, f"caller-{next(self._numbers)}", Line())
+                caller = Caller(self._domain, f"caller-{next(self._numbers)}", CallConditions())
                 reply, turn = self._post(rota, "", {}), 0
                 dialogue = reply["dialogue_id"]
                 while heard := caller.hear(tuple(Act(**act) for act in reply["acts"])):

@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 import grpc
 import typer
 
-from codriver.cli.remote import OPTIONS, Remote
-from codriver.dialogue.domain import load_domain
+from codriver.domain.domain import load_domain
 from codriver.errors import Unavailable
-from codriver.runtime import records
-from codriver.runtime.cluster.keyspace import Keyspace
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.settings import SERVICES, Settings
-from codriver.runtime.worker import Worker
+from codriver.grpc_client import OPTIONS, GrpcClient
+from codriver.serving.workers import Worker
+from codriver.settings import SERVICES, Settings
+from codriver.storage import records
+from codriver.storage.redis.keyspace import Keyspace
+from codriver.storage.redis.store import RedisStore
 from codriver.v1.simulator_pb2 import SimulateRequest
 from stack.audit import Audit, audit
 from stack.callers import Callers
@@ -134,7 +134,7 @@ def _recovery(processes: Sequence[Process], calls: Callers, store: RedisStore) -
 
 def _simulate(address: str, token: str) -> None:
     with grpc.insecure_channel(address, OPTIONS) as channel:
-        remote = Remote(channel, token)
+        remote = GrpcClient(channel, token)
         list(remote.call(remote.simulator.Simulate, SimulateRequest(dialogues=1)))
 
 

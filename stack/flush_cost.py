@@ -12,11 +12,11 @@ from statistics import median
 import typer
 from kafka.admin import ConfigResource
 
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.events import IN_TRANSIT
-from codriver.runtime import wire
-from codriver.runtime.cluster.brokers import FLUSH, Brokers
-from codriver.runtime.settings import Settings
+from codriver.domain.domain import load_domain
+from codriver.messaging import codec
+from codriver.messaging.kafka.brokers import FLUSH, Brokers
+from codriver.settings import Settings
 from stack.callers import Callers
 from stack.faults import deployment
 
@@ -30,7 +30,7 @@ def main(rounds: int = 5, seconds: float = 4.0) -> None:
         settings, services, _ = deployment(Path(scratch), stack, {}, replicas=1)
         brokers = Brokers(Settings(**settings))
         admin = stack.enter_context(closing(brokers.admin()))
-        topics = [brokers.topic(kind) for kind in wire.KINDS if kind not in IN_TRANSIT]
+        topics = [brokers.topic(kind) for kind in codec.KINDS if kind not in IN_TRANSIT]
         front = load_domain(), [services.named("gateway")[0].ports["http"]], settings["api_token"]
         for _ in range(1 + rounds):  # The first warms up.
             for name, value in FLUSHING.items():

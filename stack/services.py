@@ -8,8 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from codriver.cli.remote import is_ready
-from codriver.runtime.settings import SERVICES
+from codriver.grpc_client import is_ready
+from codriver.settings import SERVICES
 from stack.process import HOST, Process, free_port, stop_all
 
 SCALABLE = ("gateway", "tracker", "policy", "teacher")

@@ -9,10 +9,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from hypothesis import HealthCheck, settings
 
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
+from codriver.domain.importer.folder import import_domain
 from codriver.errors import Unavailable
-from codriver.importer.folder import import_domain
 from stack.programs import program as find_program
 from stack.servers import Kafka, Redis
 from tests.support import write_hotels

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-from codriver.dialogue.domain import BUILT_IN
+from codriver.domain.domain import BUILT_IN
 
 MAPPING = """
 mapping:

@@ -3,14 +3,14 @@
 from codriver.dialogue.events import DialogueEnded
 from codriver.dialogue.strategies import STRATEGIES
 from codriver.learner.learner import Learner
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.models.student import Student
 from tests.support import spoke
 
 
-def shielded(task, record=None, **course):
-    course = Course(STRATEGIES["guided"], 0, shielded=True, **course)
-    return Learner(Student.untrained(task, 0, "guided"), course, record)
+def fallback(task, record=None, **config):
+    config = LearnerConfig(STRATEGIES["guided"], 0, fallback=True, **config)
+    return Learner(Student.untrained(task, 0, "guided"), config, record)
 
 
 def hold(learner, name, success, *, variety=0, revision=0, time=1.0, proposed=None, **fields):

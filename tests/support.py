@@ -39,9 +39,9 @@ Chain,old town,breakfast,,0105
 """
 
 
-def write_hotels(folder, spec=HOTELS_YAML, venues=HOTELS_CSV):
+def write_hotels(folder, spec=HOTELS_YAML, items=HOTELS_CSV):
     (folder / "domain.yaml").write_text(spec)
-    (folder / "venues.csv").write_text(venues)
+    (folder / "venues.csv").write_text(items)
     return folder
 
 

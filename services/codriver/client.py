@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from codriver.dialogue.acts import Act, Hypothesis
 from codriver.errors import CodriverError, Unavailable
 from codriver.gateway.schema import Ending, Fault, Reply, SessionEnding, Status, Transcript, Welcome
-from codriver.runtime.faults import STATUSES
-from codriver.runtime.outside_errors import message_in, without_secrets
-from codriver.runtime.tls import client_context
-from codriver.runtime.wire import act_fields, hypothesis_fields
+from codriver.messaging.codec import act_fields, hypothesis_fields
+from codriver.serving.error_statuses import STATUSES
+from codriver.serving.http_client_errors import message_in, without_secrets
+from codriver.serving.tls import client_context
 
 __all__ = ["Act", "Client", "Dialogue", "Hypothesis", "Reply"]
 Model = TypeVar("Model", bound=BaseModel)

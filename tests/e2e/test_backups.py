@@ -13,9 +13,9 @@ from contextlib import closing
 import pytest
 
 from codriver.errors import BadInput
-from codriver.runtime.data_folder import DataFolder
-from codriver.runtime.embedded import backups
-from codriver.runtime.embedded.opening import opened
+from codriver.storage.data_folder import DataFolder
+from codriver.storage.sqlite import backups
+from codriver.storage.sqlite.opening import opened
 from tests.e2e.conftest import run_codriver
 from tests.support import eventually
 

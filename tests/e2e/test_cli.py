@@ -70,7 +70,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(codriver, tmp_path):
 
 
 def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels_folder):
-    assert "4 venues in 6 rows" in codriver("domain", "check", hotels_folder)
+    assert "4 items in 6 rows" in codriver("domain", "check", hotels_folder)
     typed = "by the docks, no parking\nany\nphone?\nbye\n"
     assert "The phone of Mast is 0102." in codriver("chat", "--domain", hotels_folder, stdin=typed)
 

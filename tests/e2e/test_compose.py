@@ -12,8 +12,8 @@ import redis
 
 from codriver.cli.settings import CLUSTER, SERVING
 from codriver.errors import Unavailable
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.settings import SERVICES, Settings
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.settings import SERVICES, Settings
 from stack.programs import POM
 from tests.e2e.containers import CHECKOUT, Container, Containers, hotel_offered, stopped_cleanly
 

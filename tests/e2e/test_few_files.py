@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import httpx
 import psutil
 
-from codriver.cli.remote import is_ready
-from codriver.runtime.settings import Address
+from codriver.grpc_client import is_ready
+from codriver.settings import Address
 from stack.process import free_port
 from tests.e2e import conftest
 from tests.support import eventually

@@ -9,8 +9,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from codriver.cli.remote import OPTIONS, connected
-from codriver.runtime.settings import Settings
+from codriver.grpc_client import OPTIONS, connected
+from codriver.settings import Settings
 from codriver.v1 import gateway_pb2, learner_pb2, policy_pb2, teacher_pb2, tracker_pb2
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
 from codriver.v1.learner_pb2_grpc import LearnerServiceStub

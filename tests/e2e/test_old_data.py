@@ -14,15 +14,15 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from redis import Redis
 
-from codriver.cli.remote import OPTIONS, Remote
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.events import SystemSpoke
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
+from codriver.grpc_client import OPTIONS, GrpcClient
+from codriver.messaging.kafka.brokers import Brokers
 from codriver.models import weights
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.log_file import read_log
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
+from codriver.storage.log_file import read_log
 from codriver.v1.learner_pb2 import GetProgressRequest
 from codriver.v1.learner_pb2_grpc import LearnerServiceStub
 from stack.services import Services
@@ -73,7 +73,9 @@ class Running:
     def progress(self):
         with grpc.insecure_channel(self._learner, OPTIONS) as channel:
             call = LearnerServiceStub(channel).GetProgress
-            return Remote(channel, self._tokens["teacher_token"]).call(call, GetProgressRequest())
+            return GrpcClient(channel, self._tokens["teacher_token"]).call(
+                call, GetProgressRequest()
+            )
 
 
 def check_history(system, facts):
@@ -200,4 +202,4 @@ def test_weights_choose_what_they_chose(old, strategy):
 def test_a_domain_keeps_its_meaning(old):
     domain = load_domain(old / "domain")
     assert domain.informable == ("lodging", "price", "setting", "name")
-    assert (len(domain.venues), domain.value("price", "affordable")) == (18, "cheap")
+    assert (len(domain.items), domain.value("price", "affordable")) == (18, "cheap")

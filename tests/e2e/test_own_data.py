@@ -23,12 +23,12 @@ def test_an_imported_table_trains(codriver, tmp_path):
         assert float(list(csv.DictReader(tests))[-1]["success"]) > 0.4
 
 
-def test_what_was_learned_outlives_a_change_of_venues_values_and_wording(
+def test_what_was_learned_outlives_a_change_of_items_values_and_wording(
     serve, codriver, refused, tmp_path
 ):
     codriver("domain", "import", "--venues", LAPTOPS, "--out", "laptops")
     folder = tmp_path / "laptops"
-    spec, venues = folder / "domain.yaml", folder / "venues.csv"
+    spec, items = folder / "domain.yaml", folder / "venues.csv"
     server = serve("--domain", folder, "--teacher", "rules", "--publish-interval", 0.05)
     codriver("simulate", "--data", server.data, "--dialogues", 60)
     server.wait_for(lambda status: status["policy_version"])
@@ -38,10 +38,10 @@ def test_what_was_learned_outlives_a_change_of_venues_values_and_wording(
     before = server.get("status")
     assert server.stop() == 0
 
-    # A brand and all its venues go, although stored beliefs and an open dialogue mention them.
-    rows = [row for row in venues.read_text().splitlines() if ",Alder," not in row]
+    # A brand and all its items go, although stored beliefs and an open dialogue mention them.
+    rows = [row for row in items.read_text().splitlines() if ",Alder," not in row]
     rows.append("Comet 14,Zephyr,study,budget,8,black,no,1.1,12 hours,£399")
-    venues.write_text("\n".join(rows))
+    items.write_text("\n".join(rows))
     spec.write_text(spec.read_text().replace("Alder", "Zephyr").replace("a good", "a fine"))
     server.start()
 

@@ -5,12 +5,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from codriver.lab.dstc2 import find_logs, read_call
-from codriver.runtime.wire import hypothesis_fields
+from codriver.messaging.codec import hypothesis_fields
 
 
 def test_the_tracker_meets_its_targets_on_dev(codriver, datasets, dstc2, tmp_path):
-    venues, ontology = datasets / "domains/CamRestaurants-dbase.db", dstc2 / "ontology_dstc2.json"
-    codriver("domain", "import", "--venues", venues, "--ontology", ontology, "--out", "cam")
+    items, ontology = datasets / "domains/CamRestaurants-dbase.db", dstc2 / "ontology_dstc2.json"
+    codriver("domain", "import", "--venues", items, "--ontology", ontology, "--out", "cam")
     printed = codriver("track", dstc2 / "dev", "--domain", "cam", "--out", "track.json")
     joint, method, requested = map(float, re.findall(r"accuracy (\S+)", printed))
     assert joint >= 0.625 and method >= 0.86 and requested >= 0.90
@@ -20,8 +20,8 @@ def test_the_tracker_meets_its_targets_on_dev(codriver, datasets, dstc2, tmp_pat
 
 
 def test_understanding_meets_its_targets_on_dev(codriver, datasets, dstc2):
-    venues, ontology = datasets / "domains/CamRestaurants-dbase.db", dstc2 / "ontology_dstc2.json"
-    codriver("domain", "import", "--venues", venues, "--ontology", ontology, "--out", "cam")
+    items, ontology = datasets / "domains/CamRestaurants-dbase.db", dstc2 / "ontology_dstc2.json"
+    codriver("domain", "import", "--venues", items, "--ontology", ontology, "--out", "cam")
     printed = codriver("track", dstc2 / "dev", "--domain", "cam", "--input", "asr", "--out", "t")
     assert float(re.search(r"joint goal +accuracy (\S+)", printed)[1]) >= 0.70
     assert float(re.search(r"F1 (\S+)", printed)[1]) >= 0.93

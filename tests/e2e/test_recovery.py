@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 import httpx
 import pytest
 
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.settings import Settings
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.settings import Settings
 from stack.audit import audit, topic
 from stack.process import HOST
 from tests.e2e.conftest import run_codriver
@@ -37,7 +37,7 @@ class System(Deployment):
 
     def signs_in(self, key):
         """None while it is not served."""
-        return {200: True, 401: False, 503: None}[self.console(key, "desk/leave").status_code]
+        return {200: True, 401: False, 503: None}[self.console(key, "inbox/leave").status_code]
 
     def kill(self):
         for process in self.services.all:

@@ -15,19 +15,19 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 from prometheus_client.parser import text_string_to_metric_families
 
-from codriver.cli.remote import OPTIONS, Remote
 from codriver.dialogue.events import PolicyPublished, UserSpoke
-from codriver.lab.training import Classroom, Plan
+from codriver.grpc_client import OPTIONS, GrpcClient
+from codriver.lab.training import TrainingConfig, TrainingLoop
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
 from codriver.models import weights
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
-from codriver.runtime import records
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.keyspace import Keyspace
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
+from codriver.storage import records
+from codriver.storage.redis.keyspace import Keyspace
+from codriver.storage.redis.outbox import Outbox
+from codriver.storage.redis.store import RedisStore
 from codriver.v1.learner_pb2 import GetProgressRequest, SetPausedRequest
 from codriver.v1.learner_pb2_grpc import LearnerServiceStub
 from codriver.v1.simulator_pb2 import SimulateRequest
@@ -62,7 +62,7 @@ class Deployment:
 
     def simulate(self, **request):
         with grpc.insecure_channel(self.named("simulator")[0].ports["grpc"], OPTIONS) as channel:
-            remote = Remote(channel, "front-end")
+            remote = GrpcClient(channel, "front-end")
             return list(remote.call(remote.simulator.Simulate, SimulateRequest(**request), 240))
 
     def callers(self, domain, count):
@@ -79,7 +79,7 @@ def metrics(process):
 def progress(learner):
     with grpc.insecure_channel(learner.ports["grpc"], OPTIONS) as channel:
         call = LearnerServiceStub(channel).GetProgress
-        return Remote(channel, "owner").call(call, GetProgressRequest())
+        return GrpcClient(channel, "owner").call(call, GetProgressRequest())
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +90,10 @@ def system(deployment, tmp_path_factory):
 
 
 def test_one_seed_gives_the_same_dialogues_as_direct_calls(deployment, restaurants, tmp_path):
-    classroom = Classroom(restaurants, RulePolicy(restaurants), Plan("guided", budget=150, seed=4))
-    direct = [classroom.converse(number)[1] for number in range(60)]
+    training = TrainingLoop(
+        restaurants, RulePolicy(restaurants), TrainingConfig("guided", budget=150, seed=4)
+    )
+    direct = [training.run_dialogue(number)[1] for number in range(60)]
     settings = deployment(**TOKENS, budget=150, seed=4, fallback=False, lock_step=True)
     with ExitStack() as stack:
         system = Deployment(tmp_path, settings, stack)
@@ -244,13 +246,13 @@ def test_the_console_works_across_replicas(system):
     console(0, f"{path}/take-over")
     with ThreadPoolExecutor(1) as pool:
         reply = pool.submit(system.post, f"{path}/turns", turn=1, text="thai")
-        [question] = eventually(lambda: console(1, "desk")["questions"])
+        [question] = eventually(lambda: console(1, "inbox")["questions"])
         assert question["taken_over"] and question["conversation"][-1]["caller"] == "thai"
         console(1, f"{path}/turns/1/answer", action="request_area")
         assert reply.result().json()["acts"] == [{"type": "request", "slot": "area"}]
     left = console(0, f"{path}/turns/1/correct", action="offer")["budget"]
     assert console(1, f"{path}/turns/1/undo")["budget"] == left + 1
-    console(0, "desk/leave")
+    console(0, "inbox/leave")
 
 
 def test_health_fails_while_a_turn_cannot_be_answered(system):
@@ -266,7 +268,7 @@ def test_health_fails_while_the_learner_is_paused_and_readiness_does_not(system)
     def pause(paused):
         with grpc.insecure_channel(active.ports["grpc"], OPTIONS) as channel:
             call = LearnerServiceStub(channel).SetPaused
-            Remote(channel, "owner").call(call, SetPausedRequest(paused=paused))
+            GrpcClient(channel, "owner").call(call, SetPausedRequest(paused=paused))
 
     [active] = eventually(lambda: [p for p in system.named("learner") if not progress(p).standby])
     pause(True)

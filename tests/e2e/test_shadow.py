@@ -7,16 +7,16 @@ import pytest
 from codriver.client import Act, Client
 from codriver.errors import BadInput
 from codriver.lab.episode import Episode
+from codriver.messaging.codec import act_fields, hypothesis_fields
 from codriver.models.rules import RulePolicy
-from codriver.runtime.wire import act_fields, hypothesis_fields
-from codriver.simulator.caller import Line
+from codriver.simulator.caller import CallConditions
 
 FOOD = {"acts": [{"type": "request", "slot": "food"}]}
 
 
 def past_call(task, number):
     """The other bot is the rules, but it always asks for the price first."""
-    episode, rules, turns = Episode(task, f"past-{number}", Line()), RulePolicy(task), []
+    episode, rules, turns = Episode(task, f"past-{number}", CallConditions()), RulePolicy(task), []
     while not episode.over:
         situation = episode.situation
         [action] = rules.choose([situation])

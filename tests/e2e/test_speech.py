@@ -14,11 +14,11 @@ import soundfile
 from scipy.signal import resample_poly
 
 from codriver import limits
-from codriver.cli.remote import OPTIONS
 from codriver.client import Client
 from codriver.errors import Expired, Unavailable
-from codriver.gateway.speech import read_wav
-from codriver.models.whisper import Whisper
+from codriver.grpc_client import OPTIONS
+from codriver.understanding.speech import read_wav
+from codriver.understanding.whisper import Whisper
 from codriver.v1.gateway_pb2 import ConverseRequest
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
 from tests.front_ends import outside_service, rasa_parse, write_mapped
@@ -49,7 +49,7 @@ def server(serve):
     return serve("--whisper", "--whisper-model", MODEL, "--turn-deadline", 60)
 
 
-def test_a_spoken_dialogue_finds_a_venue_and_its_phone_number(server):
+def test_a_spoken_dialogue_finds_an_item_and_its_phone_number(server):
     with client_of(server) as client:
         dialogue = client.start()
         offer = dialogue.say_audio(saved_as(spoken(WISH), 8_000, "ULAW"))

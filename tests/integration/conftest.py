@@ -4,11 +4,11 @@ from contextlib import ExitStack, asynccontextmanager, closing
 import pytest
 
 from codriver.cli.system import serving
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.keyspace import Keyspace
-from codriver.runtime.embedded.database import Database
-from codriver.runtime.settings import Settings
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.settings import Settings
+from codriver.storage.redis.keyspace import Keyspace
+from codriver.storage.sqlite.database import Database
 
 
 @pytest.fixture

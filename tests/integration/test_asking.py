@@ -8,7 +8,7 @@ import pytest
 
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import BadInput, NotFound
-from codriver.runtime import records
+from codriver.storage import records
 from codriver.v1.learner_pb2 import SetPausedRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
 from tests.integration.running import begin, in_loop, logged, say, simulate, until
@@ -30,7 +30,7 @@ async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start)
 async def question_for(system, dialogue):
     await system.teacher.ListQuestions(ListQuestionsRequest())
     reply = say(system, dialogue)
-    await until(lambda: system.desk.question(dialogue, 1))
+    await until(lambda: system.inbox.question(dialogue, 1))
     return reply
 
 
@@ -86,7 +86,7 @@ async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
 async def test_no_lessons_are_bought_ahead_of_the_learner_however_old_the_turns(start, fallback):
     async with start(ask="unsure", turn_deadline=60, fallback=fallback) as system:
         await system.learner.SetPaused(SetPausedRequest(paused=True))
-        system.desk.clock = lambda: time.time() + 2  # As if each had been held up on its way.
+        system.inbox.clock = lambda: time.time() + 2  # As if each had been held up on its way.
         dialogues = [begin(system) for _ in range(20)]
         await asyncio.gather(*(say(system, dialogue) for dialogue in dialogues))
         chosen = Counter(reply.chosen_by for reply in logged(system, SystemSpoke))

@@ -8,8 +8,8 @@ from prometheus_client import REGISTRY
 
 from codriver.dialogue.events import BudgetSet, PolicyPublished
 from codriver.errors import Unavailable
-from codriver.runtime.bus import Consumer
-from codriver.runtime.embedded.bus import EmbeddedBus
+from codriver.messaging.bus import Consumer
+from codriver.messaging.embedded.bus import EmbeddedBus
 from tests.support import eventually, post
 
 ONE, TWO, THREE = (PolicyPublished(version, 1.0) for version in (1, 2, 3))

@@ -19,14 +19,14 @@ from kafka.admin import (
 
 from codriver.dialogue.events import DialogueStarted
 from codriver.errors import BadInput, CodriverError, Unavailable
-from codriver.runtime.cluster import brokers as brokers_module
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.history import read_log
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.roll import Roll
-from codriver.runtime.settings import Settings
-from codriver.runtime.store import Settlement
+from codriver.messaging.kafka import brokers as brokers_module
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.history import read_log
+from codriver.settings import Settings
+from codriver.storage.ports import Settlement
+from codriver.storage.redis.membership import Membership
+from codriver.storage.redis.outbox import Outbox
 from stack.process import free_port
 from tests.integration.test_redis import set_up
 from tests.redis_faults import client_of, works
@@ -166,7 +166,7 @@ def test_a_redis_user_needs_nothing_dangerous_and_only_its_own_keys(redis, keysp
     (keys := keyspace(**settings, prefix=user)).check()
     store, reply = set_up(keys, "d"), spoke(teacher="t")
     assert store.settle([Settlement(reply, spoke())], 2.0) == [reply]
-    assert Roll(keys, "learner").lead() and store.status().budget_spent == 1
+    assert Membership(keys, "learner").lead() and store.status().budget_spent == 1
     Outbox(keys, kafka_bus).carry_abandoned(0.0)
     keys.follow_address()
     keys.clear()

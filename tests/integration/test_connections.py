@@ -18,10 +18,10 @@ from starlette.applications import Starlette
 
 from codriver import limits
 from codriver.gateway.routing import json_route, read_body
-from codriver.runtime import http_connection, http_server
-from codriver.runtime.grpc_server import GrpcServer
-from codriver.runtime.http_server import HttpServer
-from codriver.runtime.settings import Address, Certificate
+from codriver.serving import http_connection, http_server
+from codriver.serving.grpc_server import GrpcServer
+from codriver.serving.http_server import HttpServer
+from codriver.settings import Address, Certificate
 from codriver.v1 import gateway_pb2 as pb
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
 from tests.support import eventually

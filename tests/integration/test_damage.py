@@ -13,18 +13,19 @@ import pytest
 from codriver.cli.system import serving
 from codriver.dialogue.events import ActionProposed, DialogueEnded, DialogueStarted, SystemSpoke
 from codriver.errors import BadInput, NotFound, Unavailable
-from codriver.runtime import records, wire
-from codriver.runtime.data_folder import DataFolder
-from codriver.runtime.embedded import backups, checks
-from codriver.runtime.embedded import database as database_module
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.database import Database
-from codriver.runtime.embedded.opening import opened
-from codriver.runtime.embedded.pages import PAGE, Pages
-from codriver.runtime.embedded.store import SqliteStore
-from codriver.runtime.logins import Login, Logins
-from codriver.runtime.settings import Settings
-from codriver.runtime.store import report_damage
+from codriver.messaging import codec
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.settings import Settings
+from codriver.storage import records
+from codriver.storage.data_folder import DataFolder
+from codriver.storage.logins import Login, Logins
+from codriver.storage.ports import report_damage
+from codriver.storage.sqlite import backups, integrity
+from codriver.storage.sqlite import database as database_module
+from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.opening import opened
+from codriver.storage.sqlite.raw_pages import PAGE, Pages
+from codriver.storage.sqlite.store import SqliteStore
 from tests.integration.running import begin, in_loop, say, simulate, until
 
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
@@ -143,7 +144,7 @@ def test_the_pages_hold_the_rows_that_sqlite_reads_also_in_its_log(folder):
 def test_a_salvage_knows_every_table(database):
     tables = {name for (name,) in database.run("SELECT name FROM sqlite_schema WHERE type='table'")}
     kept = {"log", "dialogues", "replies", "memory", "weights", "notes", "records"}
-    assert tables == kept | {"cursors", "counters", "questions"}, "teach salvage.py the new one"
+    assert tables == kept | {"cursors", "counters", "questions"}, "teach recover.py the new one"
 
 
 def check_loss(table, found, held):
@@ -179,7 +180,7 @@ def test_a_start_repairs_one_zeroed_page_and_names_it(original, folder, caplog, 
         assert f"policy version {version} is lost" in caplog.text
     assert f"page {number}, of the table " in caplog.text
     assert [path.read_bytes() for path in folder.path.glob("replaced-*/*.db")] == [damaged]
-    assert checks.check_whole(folder.database) == ""
+    assert integrity.check_whole(folder.database) == ""
 
 
 @pytest.mark.slow
@@ -230,7 +231,7 @@ def test_a_cut_row_of_each_table_is_skipped_and_named(original, folder, caplog):
     held, call = original.held, original.open_call
     newest = max(held.weights)
     last = held.dialogues[call][1][-1]
-    question = wire.encode(ActionProposed(*last[:3]))
+    question = codec.encode(ActionProposed(*last[:3]))
     change(folder, "INSERT INTO questions VALUES ('a', 1, 'Ada', ?)", question[:9])
     change(folder, "INSERT INTO questions VALUES (?, 2, 'Ada', ?)", call, question)
     cut(folder, "log")
@@ -303,8 +304,8 @@ async def test_callers_and_the_console_are_served_around_damaged_rows(original, 
 async def test_an_old_page_of_a_large_database_costs_its_items_until_a_restart(
     original, folder, monkeypatch, caplog
 ):
-    monkeypatch.setattr(checks, "WHOLE_UP_TO", 0)
-    monkeypatch.setattr(checks, "NEWEST", 2)
+    monkeypatch.setattr(integrity, "WHOLE_UP_TO", 0)
+    monkeypatch.setattr(integrity, "NEWEST", 2)
     overwrite(folder, pages(folder, "replies", "leaf")[1])
     async with served(folder) as system:
         turns = {id: len(system.store.replies(id)) for id in original.held.dialogues}
@@ -320,11 +321,11 @@ async def test_an_old_page_of_a_large_database_costs_its_items_until_a_restart(
 @in_loop
 async def test_health_is_red_once_a_write_has_met_a_damaged_page(folder, monkeypatch):
     overwrite(folder, pages(folder, "sqlite_autoindex_dialogues_1", "leaf")[-1])
-    monkeypatch.setattr(checks, "check_for_start", lambda path: "")  # As if it came later.
+    monkeypatch.setattr(integrity, "check_for_start", lambda path: "")  # As if it came later.
     async with served(folder) as system:
         with pytest.raises(Unavailable, match="damaged page; restart"):
             begin(system)
-        system.pump.run()
+        system.scheduler.run()
         assert not system.ready() and not system.alive()
     async with served(folder) as system:
         assert (await say(system, begin(system)))["turn"] == 1
@@ -350,7 +351,7 @@ HARMS = {
 def test_worse_damage_is_refused_with_the_way_out_and_left_as_it_is(
     folder, monkeypatch, cause, large
 ):
-    monkeypatch.setattr(checks, "WHOLE_UP_TO", 0 if large else checks.WHOLE_UP_TO)
+    monkeypatch.setattr(integrity, "WHOLE_UP_TO", 0 if large else integrity.WHOLE_UP_TO)
     HARMS[cause](folder)
     folder.used.unlink()  # Older folders lack it.
     before = {path: path.read_bytes() for path in folder.path.iterdir()}

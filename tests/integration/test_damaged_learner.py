@@ -7,13 +7,13 @@ import pytest
 from codriver.dialogue.events import PolicyPublished
 from codriver.dialogue.strategies import STRATEGIES
 from codriver.learner import checkpoint
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
+from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.models import weights
 from codriver.models.student import Student
 from codriver.policy.service import PolicyService
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.store import SqliteStore
-from tests.learning import earn_trust, hold, pass_the_brake, shielded
+from codriver.storage.sqlite.store import SqliteStore
+from tests.learning import earn_trust, fallback, hold, pass_the_brake
 from tests.support import spoke
 
 
@@ -29,12 +29,12 @@ def bus(database):
 @pytest.fixture
 def store(bus, hotels):
     """Its brake has version 1 to go back to."""
-    store, learner = SqliteStore(bus), shielded(hotels)
+    store, learner = SqliteStore(bus), fallback(hotels)
     earn_trust(learner)
-    learner.graduate()
+    learner.next_version()
     pass_the_brake(learner)
     checkpoint.save(store, learner, 1.0)
-    learner.graduate()
+    learner.next_version()
     checkpoint.save(store, learner, 2.0)
     store.remember([spoke("a"), spoke("b")], 0.0)
     return store
@@ -42,7 +42,7 @@ def store(bus, hotels):
 
 def resumed(store, task):
     """It has been through what would apply the brake."""
-    learner = checkpoint.resume(store, task, Course(STRATEGIES["guided"], 0, shielded=True))
+    learner = checkpoint.resume(store, task, LearnerConfig(STRATEGIES["guided"], 0, fallback=True))
     held = len(learner.memory)
     for number in range(40):
         hold(learner, f"failed{number}", False)
@@ -63,7 +63,7 @@ def test_a_damaged_version_of_the_brakes(store, hotels, caplog, both_copies):
 def test_a_damaged_record(store, hotels, caplog):
     store.save_notes(store.notes() | {"record": store.notes()["record"][:-9]})
     learner, held = resumed(store, hotels)
-    assert (held, learner.student.version) == (2, 2) and not learner.graduate().trusted
+    assert (held, learner.student.version) == (2, 2) and not learner.next_version().trusted
     assert "the student's record is damaged" in caplog.text
 
 

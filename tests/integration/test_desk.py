@@ -4,14 +4,14 @@ import time
 
 import pytest
 
-from codriver.cli.log_places import Span
 from codriver.console.figures import dashboard
 from codriver.errors import BadInput, NotFound, OutOfOrder
 from codriver.lab.evaluation import evaluate
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.log_locations import Span
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
-from codriver.runtime.ledger import Ledger
-from codriver.teacher import desk
+from codriver.storage.recent_dialogues import RecentDialogues
+from codriver.teacher import inbox
 from tests.integration.running import begin, in_loop, say, until
 from tests.support import HOTELS_YAML, believe, write_hotels
 
@@ -21,70 +21,70 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
     start, monkeypatch
 ):
     async with start(teacher="rules", budget=5, turn_deadline=5) as system:
-        system.desk.attend("ana")
-        system.desk.take_over("ana", dialogue := begin(system))
+        system.inbox.attend("ana")
+        system.inbox.take_over("ana", dialogue := begin(system))
         assert (await say(system, dialogue))["text"] == "One moment, please."
         assert system.store.budget_left() == 5
         for turn in (2, 3):
-            system.desk.attend("ana")
+            system.inbox.attend("ana")
             reply = await say(system, dialogue, turn, "say that again")
             assert bool(reply["acts"]) == (turn == 3)
         await until(lambda: (dialogue, 3) in system.learner.learner.memory)
         assert (dialogue, 1) not in system.learner.learner.memory
 
-        system.desk.take_over("ana", dialogue)
-        assert system.desk.held("ana") == dialogue
+        system.inbox.take_over("ana", dialogue)
+        assert system.inbox.held("ana") == dialogue
         with pytest.raises(OutOfOrder, match="hand that back first"):
-            system.desk.take_over("ana", begin(system))
-        monkeypatch.setattr(desk, "GRACE", 0.0)
-        system.desk.leave("ana")
+            system.inbox.take_over("ana", begin(system))
+        monkeypatch.setattr(inbox, "GRACE", 0.0)
+        system.inbox.leave("ana")
         await until(lambda: system.store.dialogue(dialogue).agent == "")
 
 
 @in_loop
 async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
-    spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} desk is on its way.'}"
+    spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} inbox is on its way.'}"
     domain = write_hotels(tmp_path_factory.mktemp("hotels"), spec)
     async with start(domain=domain, turn_deadline=3) as system:
-        system.desk.attend("ana")
-        system.desk.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == "Our hotel desk is on its way."
+        system.inbox.attend("ana")
+        system.inbox.take_over("ana", dialogue := begin(system))
+        assert (await say(system, dialogue))["text"] == "Our hotel inbox is on its way."
 
 
 @in_loop
 async def test_words_that_miss_their_turn_are_said_once_at_the_next(start):
     async with start(turn_deadline=3) as system:
-        system.desk.attend("ana")
-        system.desk.take_over("ana", dialogue := begin(system))
+        system.inbox.attend("ana")
+        system.inbox.take_over("ana", dialogue := begin(system))
         assert (await say(system, dialogue))["text"] == "One moment, please."
         for words in ("Sorry.", "Sorry.", "I am here."):
-            system.desk.answer("ana", dialogue, 1, "", words)
+            system.inbox.answer("ana", dialogue, 1, "", words)
         with pytest.raises(BadInput, match="characters that wait"):
-            system.desk.answer("ana", dialogue, 1, "", "x" * 2000)
+            system.inbox.answer("ana", dialogue, 1, "", "x" * 2000)
         with pytest.raises(NotFound):
-            system.desk.answer("bo", dialogue, 1, "", "Not mine.")
-        system.desk.attend("ana")
+            system.inbox.answer("bo", dialogue, 1, "", "Not mine.")
+        system.inbox.attend("ana")
         assert (await say(system, dialogue, 2))["text"] == "Sorry.\nI am here."
-        system.desk.answer("ana", dialogue, 1, "", "Sorry.")
+        system.inbox.answer("ana", dialogue, 1, "", "Sorry.")
         with pytest.raises(NotFound):
-            system.desk.answer("ana", dialogue, 1, "", "Too late.")
+            system.inbox.answer("ana", dialogue, 1, "", "Too late.")
 
 
 @in_loop
 async def test_an_answer_is_for_the_card_that_was_seen(start):
     async with start(teacher="human", strategy="ca", fallback=False) as system:
-        system.desk.attend("ana")
+        system.inbox.attend("ana")
         reply = say(system, dialogue := begin(system), text="thai")
-        question = await until(lambda: system.desk.question(dialogue, 1))
-        seen, asked = system.desk.card(question), question.turn
+        question = await until(lambda: system.inbox.question(dialogue, 1))
+        seen, asked = system.inbox.card(question), question.turn
         retry = asked._replace(utterance=asked.utterance._replace(text="no, indian"))
-        again = system.desk.ask(retry, {"ana": 1})
+        again = system.inbox.ask(retry, {"ana": 1})
         with pytest.raises(OutOfOrder, match="changed since you saw it"):
-            system.desk.answer("ana", dialogue, 1, "", card=seen)
+            system.inbox.answer("ana", dialogue, 1, "", card=seen)
         with pytest.raises(BadInput, match="take the dialogue over"):
-            system.desk.answer("ana", dialogue, 1, "", "Words are no verdict.")
+            system.inbox.answer("ana", dialogue, 1, "", "Words are no verdict.")
         assert system.store.status().budget_spent == 0
-        system.desk.answer("ana", dialogue, 1, "", card=system.desk.card(again))
+        system.inbox.answer("ana", dialogue, 1, "", card=system.inbox.card(again))
         assert (await reply)["user_text"] == "no, indian"
 
 
@@ -92,13 +92,13 @@ async def test_an_answer_is_for_the_card_that_was_seen(start):
 async def test_a_late_repeat_of_an_undo_or_a_correction_changes_nothing(start):
     async with start(teacher="rules", budget=5) as system:
         await say(system, dialogue := begin(system), text="thai")
-        system.desk.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
+        system.inbox.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
         for _ in range(2):
-            system.desk.undo("bo", dialogue, 1, seen=1)
+            system.inbox.undo("bo", dialogue, 1, seen=1)
         with pytest.raises(OutOfOrder, match="since you saw it"):
-            system.desk.undo(None, dialogue, 1, seen=1)
+            system.inbox.undo(None, dialogue, 1, seen=1)
         with pytest.raises(OutOfOrder, match="since you saw it"):
-            system.desk.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
+            system.inbox.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
         assert system.store.reply(dialogue, 1).teacher == "rules"
 
 
@@ -109,11 +109,11 @@ async def test_a_correction_has_its_own_time_and_undoing_it_brings_back_the_less
         taught, now = system.store.reply(dialogue, 1), time.time()
         learner = await until(lambda: system.learner.learner)
         learner.record.brake.set_aside.append((0.0, now))
-        system.desk.correct("bo", dialogue, 1, "offer", 0.0)
+        system.inbox.correct("bo", dialogue, 1, "offer", 0.0)
         corrected = system.store.reply(dialogue, 1)
         assert Span(now, None).holds(corrected) and not Span(now, None).holds(taught)
         await until(lambda: corrected in learner._lessons.values())
-        system.desk.undo("bo", dialogue, 1)
+        system.inbox.undo("bo", dialogue, 1)
         assert system.store.reply(dialogue, 1)._replace(revision=0, revised=0) == taught
         assert system.store.budget_left() == 4
 
@@ -123,10 +123,10 @@ async def test_reviewing_does_not_change_the_dashboards_verdict(start):
     async with start() as system:
         for number in range(120):
             system.gateway.end(begin(system), number >= 60 or number % 2 == 0)
-        for digest in Ledger(system.store).digests():
+        for digest in RecentDialogues(system.store).summaries():
             if not digest.success:
                 system.store.mark_reviewed(digest.dialogue, time.time())
-        figures = dashboard(Ledger(system.store))
+        figures = dashboard(RecentDialogues(system.store))
         assert (figures["first"]["share"], figures["last"]["share"]) == (0.5, 1)
         assert figures["trend"] == "better"
 
@@ -143,15 +143,15 @@ async def test_a_correction_is_learned_and_its_undoing_unlearned_also_after_a_re
         own = choice(system)
         wanted = next(action for action in ("request_area", "request_pricerange") if action != own)
         with pytest.raises(BadInput, match="not one of"):
-            system.desk.correct("ana", dialogue, 1, "bye", 1.0)
+            system.inbox.correct("ana", dialogue, 1, "bye", 1.0)
         for _ in range(2):
-            system.desk.correct("ana", dialogue, 1, wanted, 1.0)
+            system.inbox.correct("ana", dialogue, 1, wanted, 1.0)
         await until(lambda: choice(system) == wanted)
         await say(system, dialogue, 2, "north")
         with pytest.raises(OutOfOrder, match="budget is spent"):
-            system.desk.correct("ana", dialogue, 2, "offer", 1.0)
+            system.inbox.correct("ana", dialogue, 2, "offer", 1.0)
     async with start(teacher="human", budget=1, fallback=False) as system:
-        system.desk.undo("ana", dialogue, 1)
+        system.inbox.undo("ana", dialogue, 1)
         await until(lambda: system.policy.policy.student.lessons == 0)
         assert (choice(system), system.store.budget_left()) == (own, 1)
 
@@ -159,10 +159,12 @@ async def test_a_correction_is_learned_and_its_undoing_unlearned_also_after_a_re
 def test_undoing_wrong_lessons_gives_back_as_good_a_student_in_any_order_of_events(restaurants):
     def success():
         learner.catch_up()
-        return evaluate(restaurants, learner.graduate(), 500, 0).success
+        return evaluate(restaurants, learner.next_version(), 500, 0).success
 
-    classroom = Classroom(restaurants, RulePolicy(restaurants), Plan(budget=150, seed=1))
-    firsts, learner = [classroom.converse(n)[1][0] for n in range(60)], classroom.learner
+    training = TrainingLoop(
+        restaurants, RulePolicy(restaurants), TrainingConfig(budget=150, seed=1)
+    )
+    firsts, learner = [training.run_dialogue(n)[1][0] for n in range(60)], training.learner
     good, lessons = success(), learner.student.lessons
     wrong = [
         reply._replace(

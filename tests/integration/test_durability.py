@@ -13,16 +13,16 @@ import grpc
 import httpx
 import pytest
 
-from codriver.cli.remote import OPTIONS
 from codriver.dialogue.events import DialogueStarted
-from codriver.runtime import records
-from codriver.runtime.data_folder import DataFolder
-from codriver.runtime.embedded import backups, wal
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.database import Database
-from codriver.runtime.embedded.opening import opened
-from codriver.runtime.embedded.store import SqliteStore
-from codriver.runtime.logins import Logins
+from codriver.grpc_client import OPTIONS
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.storage import records
+from codriver.storage.data_folder import DataFolder
+from codriver.storage.logins import Logins
+from codriver.storage.sqlite import backups, wal
+from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.opening import opened
+from codriver.storage.sqlite.store import SqliteStore
 from codriver.v1 import gateway_pb2, gateway_pb2_grpc
 from codriver.v1.learner_pb2 import SetPausedRequest
 from tests.integration.running import begin, in_loop, say, simulate, until
@@ -163,7 +163,7 @@ async def test_nothing_waits_for_a_sync_of_the_learner_or_of_presence(start, dis
         syncs, version = disk.syncs, system.store.status().policy_version
         await system.learner.SetPaused(SetPausedRequest(paused=False))
         await until(lambda: system.store.status().policy_version > version)
-        system.desk.attend("Ada")
+        system.inbox.attend("Ada")
         system.bus.database.failing = True
         await until(system.ready)
         assert (await call("v1/status", "GET")).is_success and disk.syncs == syncs

@@ -10,7 +10,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from codriver.learner import checkpoint
-from codriver.runtime import worker
+from codriver.serving import workers
 from codriver.v1.learner_pb2 import SetPausedRequest
 from tests.integration.running import begin, in_loop, say, until
 
@@ -68,7 +68,7 @@ async def test_a_learner_that_is_paused_braked_or_hung(start, monkeypatch):
         hung, released = threading.Event(), threading.Event()
         system.learner.learner.learn = lambda: hung.set() or released.wait(120)
         await until(hung.is_set)
-        monkeypatch.setattr(worker, "LATE_AFTER", 0.3)
+        monkeypatch.setattr(workers, "LATE_AFTER", 0.3)
         await assert_only_learning_has_stopped(system, "the learner has not finished a step")
         released.set()
 

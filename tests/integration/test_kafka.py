@@ -9,14 +9,14 @@ from prometheus_client import REGISTRY
 
 from codriver.dialogue.events import BudgetSet, DialogueStarted, PolicyPublished
 from codriver.errors import Unavailable
-from codriver.runtime import wire
-from codriver.runtime.bus import Consumer
-from codriver.runtime.cluster import brokers as brokers_module
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.history import read_log
-from codriver.runtime.settings import Settings
-from codriver.runtime.switchboard import Manners, Switchboard
+from codriver.messaging import codec
+from codriver.messaging.bus import Consumer
+from codriver.messaging.kafka import brokers as brokers_module
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.history import read_log
+from codriver.messaging.turn_client import Manners, TurnClient
+from codriver.settings import Settings
 from codriver.v1.events_pb2 import Event
 from tests.integration.running import in_loop
 from tests.support import eventually, post, spoke
@@ -67,7 +67,7 @@ def test_a_listener_hears_partitions_that_are_added_and_only_what_it_wants(broke
         admin.create_partitions({topic: 3})
     eventually(lambda: listener.step(0.1) or 2 in kafka_bus._producer.partitions_for(topic))
     for event in starts(2):
-        kafka_bus._producer.send(topic, wire.encode(event), event.dialogue.encode(), partition=2)
+        kafka_bus._producer.send(topic, codec.encode(event), event.dialogue.encode(), partition=2)
     eventually(lambda: listener.step(0.1))
     assert seen == starts(1, 1)
 
@@ -77,10 +77,14 @@ def test_whatever_a_stranger_puts_on_a_topic_is_set_aside(brokers, kafka_bus):
         return [event._replace(text=event.text * 2_000_000) for event in events if event.text]
 
     topic, seen = brokers.topic(DialogueStarted), []
-    future = Event.FromString(wire.encode(starts(1)[0]))
+    future = Event.FromString(codec.encode(starts(1)[0]))
     future.format = 2
-    values = [None, b"{}", wire.encode(PolicyPublished(1, 1.0)), future.SerializeToString()]
-    for value in [*values, wire.encode(DialogueStarted("big", 1.0, "x")), wire.encode(*starts(1))]:
+    values = [None, b"{}", codec.encode(PolicyPublished(1, 1.0)), future.SerializeToString()]
+    for value in [
+        *values,
+        codec.encode(DialogueStarted("big", 1.0, "x")),
+        codec.encode(*starts(1)),
+    ]:
         kafka_bus._producer.send(topic, value, b"\xff", partition=0).get(60)
     before = REGISTRY.get_sample_value("codriver_set_aside_events_total")
     consumer = Consumer(kafka_bus, "g", [DialogueStarted], lambda e: seen.extend(e) or amplify(e))
@@ -116,7 +120,7 @@ def test_tls_and_sasl(kafka, brokers, certificates, monkeypatch):
 
 @in_loop
 async def test_an_idle_switchboard_naps_only_once_it_has_caught_up(kafka_bus, restaurants):
-    board = Switchboard(restaurants.domain, kafka_bus, None, Manners(20, 60, 10))
+    board = TurnClient(restaurants.domain, kafka_bus, None, Manners(20, 60, 10))
     kafka_bus.publish([spoke(f"d{number}") for number in range(2_000)])
     naps = []
     board._spoke.wait = lambda seconds: naps.append(board.consumer.lag())

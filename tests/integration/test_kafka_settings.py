@@ -8,16 +8,16 @@ import pytest
 from kafka.admin import ConfigResource
 
 from codriver.dialogue.events import IN_TRANSIT, DialogueStarted, SystemSpoke, UserSpoke
-from codriver.runtime import wire
-from codriver.runtime.bus import Consumer
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.history import read_log, read_range
-from codriver.runtime.cluster.offsets import Resumption
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.settings import Settings
-from codriver.runtime.store import Settlement
+from codriver.messaging import codec
+from codriver.messaging.bus import Consumer
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.history import read_log, read_range
+from codriver.messaging.kafka.offsets import Resumption
+from codriver.settings import Settings
+from codriver.storage.ports import Settlement
+from codriver.storage.redis.outbox import Outbox
+from codriver.storage.redis.store import RedisStore
 from tests.integration.test_bus import take
 from tests.integration.test_redis import set_up
 from tests.support import eventually, spoke
@@ -25,7 +25,7 @@ from tests.support import eventually, spoke
 
 def setting(brokers, name):
     """By kind of event, where it has been set."""
-    topics = {brokers.topic(kind): kind for kind in wire.KINDS}
+    topics = {brokers.topic(kind): kind for kind in codec.KINDS}
     with closing(brokers.admin()) as admin:
         found = admin.describe_configs([ConfigResource("topic", topic) for topic in topics])
     return {topics[t]: its[name]["value"] for t, its in found["topic"].items() if name in its}
@@ -39,18 +39,22 @@ def test_a_lone_broker_flushes_what_is_kept_also_on_topics_that_were_made_withou
         made = {brokers.topic(SystemSpoke): shape, brokers.topic(DialogueStarted): owners}
         admin.create_topics(made, wait_for_metadata=True)
     brokers.create_topics()
-    expected = {kind: "1" for kind in wire.KINDS if kind not in IN_TRANSIT}
+    expected = {kind: "1" for kind in codec.KINDS if kind not in IN_TRANSIT}
     eventually(lambda: setting(brokers, "flush.messages") == expected | {DialogueStarted: "50"})
 
 
 def test_topics_that_the_broker_compresses_are_read(kafka, brokers, kafka_bus):
     topic, sent = brokers.topic(DialogueStarted), []
     listener = kafka_bus.subscribe(None, [DialogueStarted])
-    for codec in ("gzip", "snappy", "lz4", "zstd"):
+    for compression in ("gzip", "snappy", "lz4", "zstd"):
         with closing(brokers.admin()) as admin:
-            admin.alter_configs([ConfigResource("topic", topic, {"compression.type": codec})])
-        eventually(lambda c=codec: setting(brokers, "compression.type").get(DialogueStarted) == c)
-        batch = [DialogueStarted(f"{codec}{at}", 1.0, "squeeze me " * 500) for at in range(400)]
+            admin.alter_configs([ConfigResource("topic", topic, {"compression.type": compression})])
+        eventually(
+            lambda c=compression: setting(brokers, "compression.type").get(DialogueStarted) == c
+        )
+        batch = [
+            DialogueStarted(f"{compression}{at}", 1.0, "squeeze me " * 500) for at in range(400)
+        ]
         kafka_bus.publish(batch)
         assert sorted(take(listener, len(batch))) == sorted(batch)
         sent += batch

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from codriver.dialogue.domain import BUILT_IN
+from codriver.domain.domain import BUILT_IN
 from codriver.teacher import language_model
 from tests.integration.running import begin, in_loop, say, until
 
@@ -101,7 +101,7 @@ async def test_a_rate_limit_is_respected_and_the_next_teacher_takes_over(start, 
     endpoint.answer = 429, {}
     async with start(**endpoint.settings | {"teacher": "llm, rules"}, turn_deadline=300) as system:
         for later, requests in [(0, 1), (0, 1), (100, 1), (130, 2)]:  # It asked for 120 s.
-            system.desk.clock = lambda later=later: time.time() + later
+            system.inbox.clock = lambda later=later: time.time() + later
             assert (await first_reply(system)).teacher == "rules"
             assert len(endpoint.requests) == requests
 
@@ -121,10 +121,10 @@ async def test_a_slow_model_delays_no_other_dialogue_and_is_not_paid(start, endp
 async def test_a_person_is_asked_if_one_is_present_and_else_the_model(start, endpoint):
     async with start(**endpoint.settings | {"teacher": "human,llm"}) as system:
         assert (await first_reply(system)).teacher == "llm"
-        system.desk.attend("ana")
+        system.inbox.attend("ana")
         reply = say(system, dialogue := begin(system))
-        await until(lambda: system.desk.question(dialogue, 1))
-        system.desk.answer("ana", dialogue, 1, "request_food")
+        await until(lambda: system.inbox.question(dialogue, 1))
+        system.inbox.answer("ana", dialogue, 1, "request_food")
         assert (await reply)["acts"][0]["slot"] == "food" and len(endpoint.requests) == 1
 
 
@@ -134,11 +134,11 @@ async def test_after_a_takeover_a_late_model_reply_is_dropped(start, endpoint, c
     async with start(**endpoint.settings, budget=5) as system:
         reply = say(system, dialogue := begin(system))
         await until(lambda: endpoint.requests)
-        system.desk.attend("ana")
-        system.desk.take_over("ana", dialogue)
+        system.inbox.attend("ana")
+        system.inbox.take_over("ana", dialogue)
         endpoint.released.set()
         await until(lambda: "was not used" in caplog.text)
         await asyncio.sleep(0.1)
         assert not reply.done()
-        system.desk.answer("ana", dialogue, 1, "", "This is a person.")
+        system.inbox.answer("ana", dialogue, 1, "", "This is a person.")
         assert ((await reply)["text"], system.store.budget_left()) == ("This is a person.", 5)

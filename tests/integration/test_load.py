@@ -12,11 +12,11 @@ from codriver import limits
 from codriver.dialogue.events import DialogueStarted, SystemSpoke, UserSpoke
 from codriver.errors import Overloaded
 from codriver.learner import service
-from codriver.runtime.embedded import pump
-from codriver.runtime.embedded.bus import STRIDE
-from codriver.runtime.settings import SERVICES
-from codriver.runtime.switchboard import SWEPT_AT_ONCE
-from codriver.runtime.worker import Worker, on_loop
+from codriver.messaging.embedded import scheduler
+from codriver.messaging.embedded.bus import STRIDE
+from codriver.messaging.turn_client import SWEPT_AT_ONCE
+from codriver.serving.workers import Worker, on_loop
+from codriver.settings import SERVICES
 from tests.integration.running import begin, in_loop, say, simulate, until
 
 
@@ -65,7 +65,7 @@ async def test_a_restart_has_only_the_end_of_the_log_to_read(start):
     async with start(budget=0) as system:
         while system.bus.head() < 4 * STRIDE:
             await simulate(system, 50)
-        system.pump.run()
+        system.scheduler.run()
         behind = [system.bus.head() - system.bus.cursor(name) for name in SERVICES[1:4]]
     assert max(behind) <= STRIDE
 
@@ -91,8 +91,8 @@ async def test_a_thread_with_a_loop_of_its_own_is_not_taken_for_the_servers():
 async def test_turns_that_come_one_at_a_time_are_gathered_only_while_they_have_company(
     start, monkeypatch
 ):
-    monkeypatch.setattr(pump, "LONE_RUNS", 5)
-    monkeypatch.setattr(pump, "GATHERING", 0.5)
+    monkeypatch.setattr(scheduler, "LONE_RUNS", 5)
+    monkeypatch.setattr(scheduler, "GATHERING", 0.5)
     async with start(budget=0) as system:
         batches, onward = [], system.tracker.consumer.onward
         system.tracker.consumer.onward = lambda turns: batches.append(len(turns)) or onward(turns)
@@ -111,13 +111,13 @@ async def test_turns_that_come_one_at_a_time_are_gathered_only_while_they_have_c
 @in_loop
 async def test_a_step_forward_of_the_clock_ends_no_dialogue_before_its_time(start, monkeypatch):
     async with start(idle_timeout=600) as system:
-        board, dialogue = system.switchboard, begin(system)
+        board, dialogue = system.turn_client, begin(system)
         board._clock = lambda: time.time() + 7_200
         for _ in range(2):
             board._end_abandoned()
         assert system.store.live(10) == [dialogue]
         later = SimpleNamespace(monotonic=lambda: time.monotonic() + 601)
-        monkeypatch.setattr("codriver.runtime.switchboard.time", later)
+        monkeypatch.setattr("codriver.messaging.turn_client.time", later)
         board._end_abandoned()
         assert system.store.live(10) == []
 
@@ -128,7 +128,7 @@ async def test_many_abandoned_dialogues_all_expire_without_a_pause_between(start
         for number in range(3 * SWEPT_AT_ONCE):
             system.store.open(DialogueStarted(f"d{number}", 1.0, ""), 1_000)
         recent = begin(system)
-        sweeps = [system.switchboard._end_abandoned() for _ in range(4)]
+        sweeps = [system.turn_client._end_abandoned() for _ in range(4)]
         assert system.store.live(10) == [recent] and sweeps[-1] is False
 
     steps = iter([True, True, False])

@@ -10,7 +10,6 @@ import pytest
 from kafka.errors import KafkaTimeoutError
 
 from codriver import limits
-from codriver.cli import cluster_replay
 from codriver.dialogue.events import (
     ActionProposed,
     BudgetSet,
@@ -21,22 +20,23 @@ from codriver.dialogue.events import (
     SystemSpoke,
 )
 from codriver.errors import BadInput, NotFound, Unavailable
-from codriver.runtime import records
-from codriver.runtime.cluster import outbox as outbox_module
-from codriver.runtime.cluster.brokers import Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.catch_up import CatchUp
-from codriver.runtime.cluster.history import read_log
-from codriver.runtime.cluster.keyspace import Keyspace
-from codriver.runtime.cluster.offsets import Resumption, StoredOffsets
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.roll import Roll
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.logins import Login, Logins
-from codriver.runtime.settings import Settings
-from codriver.runtime.spool import Spool
-from codriver.runtime.store import Settlement
-from codriver.runtime.worker import Worker
+from codriver.messaging.kafka import rebuild
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.history import read_log
+from codriver.messaging.kafka.offsets import Resumption, StoredOffsets
+from codriver.messaging.kafka.redis_catch_up import CatchUp
+from codriver.serving.workers import Worker
+from codriver.settings import Settings
+from codriver.storage import records
+from codriver.storage.logins import Login, Logins
+from codriver.storage.ports import Settlement
+from codriver.storage.redis import outbox as outbox_module
+from codriver.storage.redis.keyspace import Keyspace
+from codriver.storage.redis.membership import Membership
+from codriver.storage.redis.outbox import Outbox
+from codriver.storage.redis.store import RedisStore
+from codriver.storage.sorted_log import SortedLog
 from tests.redis_faults import TimeMachine, client_of
 from tests.support import eventually, spoke
 
@@ -48,13 +48,13 @@ class Process:
         self._held = held = ExitStack()
         self.brokers = Brokers(settings)
         self.keyspace = held.enter_context(closing(Keyspace(settings)))
-        self.roll = Roll(self.keyspace, "learner")
+        self.roll = Membership(self.keyspace, "learner")
         resumption = Resumption(self.keyspace, self.roll.replica, 20.0)
         self.bus = held.enter_context(closing(KafkaBus(self.brokers, resumption)))
         self.outbox = held.enter_context(closing(Outbox(self.keyspace, self.bus)))
         self.store = RedisStore(self.keyspace, outbox=self.outbox)
         self.logins = Logins(self.store, "owner")
-        records.dedicate(self.store, DomainSet("default", (), (), "", time.time()))
+        records.bind_domain(self.store, DomainSet("default", (), (), "", time.time()))
         self.catch_up = held.enter_context(
             closing(CatchUp(self.brokers, self.keyspace, self.outbox))
         )
@@ -88,7 +88,7 @@ def machine(program, tmp_path, closer):
 
 @pytest.fixture
 def process(kafka, machine, closer, monkeypatch):
-    monkeypatch.setattr("codriver.runtime.cluster.gate.PATIENCE", 60.0)
+    monkeypatch.setattr("codriver.storage.redis.stale_guard.PATIENCE", 60.0)
     monkeypatch.setattr(outbox_module, "PATIENCE", 60.0)
     prefix = f"t{secrets.token_hex(4)}"
     settings = Settings(**kafka.settings, **machine.settings, prefix=prefix, partitions=2)
@@ -211,7 +211,7 @@ def test_while_the_log_cannot_be_read_an_older_redis_is_not_used(process, machin
         machine.restart_from_an_older_file()
         with pytest.raises(Unavailable, match="cannot be compared with the log"):
             writer.logins.holder(revoked)
-    eventually(lambda: writer.keyspace.gate.is_open)
+    eventually(lambda: writer.keyspace.guard.is_open)
     assert writer.logins.holder(revoked) is None
 
 
@@ -285,13 +285,13 @@ def test_a_kafka_that_has_lost_events_is_reported_and_compared_from_where_it_end
 def test_an_exported_log_repairs_only_its_own_system(process, machine, closer):
     writer = process()
     revoked, _ = have_a_past(writer, machine)
-    before, spool = state(writer.store, "old"), closer(Spool(read_log(writer.brokers, 0)))
+    before, sorted_log = state(writer.store, "old"), closer(SortedLog(read_log(writer.brokers, 0)))
     writer.close()
     machine.restart_from_an_older_file()
     settings = Settings(**machine.settings, prefix=writer.brokers.prefix)
-    others = closer(Spool([(0, DialogueStarted("old", 1.0, "Hello"))]))
+    others = closer(SortedLog([(0, DialogueStarted("old", 1.0, "Hello"))]))
     with pytest.raises(BadInput, match="this log is another's"):
-        cluster_replay.repair(settings, others)
-    assert cluster_replay.repair(settings, spool)["login_revoked"] == 1
+        rebuild.repair(settings, others)
+    assert rebuild.repair(settings, sorted_log)["login_revoked"] == 1
     store = RedisStore(closer(Keyspace(settings)))
     assert (state(store, "old"), Logins(store, "").holder(revoked)) == (before, None)

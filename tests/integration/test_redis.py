@@ -19,14 +19,15 @@ from codriver.dialogue.events import (
     SystemSpoke,
 )
 from codriver.errors import BadInput, NotFound, Unavailable
-from codriver.runtime import records, wire
-from codriver.runtime.cluster import roll
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.repair import Repair
-from codriver.runtime.cluster.roll import Roll
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.logins import Login, Logins
-from codriver.runtime.store import Settlement, report_damage
+from codriver.messaging import codec
+from codriver.storage import records
+from codriver.storage.logins import Login, Logins
+from codriver.storage.ports import Settlement, report_damage
+from codriver.storage.redis import membership
+from codriver.storage.redis.membership import Membership
+from codriver.storage.redis.outbox import Outbox
+from codriver.storage.redis.repair import Repair
+from codriver.storage.redis.store import RedisStore
 from tests.integration.running import in_loop
 from tests.support import eventually, spoke
 
@@ -93,16 +94,16 @@ def test_a_wiped_redis_takes_no_dialogue_and_says_what_to_do(keyspace):
     ):
         with pytest.raises(Unavailable, match="codriver replay"):
             attempt()
-    assert Roll(keys, "learner").lead() == ""
+    assert Membership(keys, "learner").lead() == ""
 
 
 def test_a_learner_that_has_lost_its_place_cannot_write(keyspace, monkeypatch):
     set_up(keys := keyspace())
-    first, second = Roll(keys, "learner"), Roll(keys, "learner")
+    first, second = Membership(keys, "learner"), Membership(keys, "learner")
     term, stale = first.lead(), RedisStore(keys, first.replica)
     assert term and (second.lead(), first.lead()) == ("", term)
     stale.publish(PolicyPublished(1, 1.0), b"first")
-    monkeypatch.setattr(roll, "LEASE", 0.0)
+    monkeypatch.setattr(membership, "LEASE", 0.0)
     assert second.lead()
     for write in (
         lambda: stale.publish(PolicyPublished(2, 1.0), b"stale"),
@@ -180,7 +181,7 @@ def test_tls_and_a_password(redis, keyspace, certificates):
     assert "hunter2" not in str(caught.value)
 
 
-@pytest.mark.parametrize("junk", [b"", b"\xff\xff", wire.encode(PolicyPinned(1, 1.0))])
+@pytest.mark.parametrize("junk", [b"", b"\xff\xff", codec.encode(PolicyPinned(1, 1.0))])
 def test_a_damaged_item_costs_only_itself_and_is_named(keyspace, caplog, junk):
     def damage(key, field):
         keys.do(lambda client: client.hset(getattr(keys.keys, key), field, junk))
@@ -213,7 +214,7 @@ def test_a_damaged_item_costs_only_itself_and_is_named(keyspace, caplog, junk):
         assert caplog.text.count(f"{name} is damaged") == 1
 
     counted = store.status()
-    assert Repair(keys).put_back(SystemSpoke, list(map(wire.encode, turns))) == 1
+    assert Repair(keys).put_back(SystemSpoke, list(map(codec.encode, turns))) == 1
     assert (store.replies("a"), store.status()) == (turns[:2], counted)
 
 
@@ -227,13 +228,20 @@ def test_a_damaged_login_costs_only_itself_and_the_log_mends_a_pin_and_the_budge
         keys.command("HSET", getattr(keys.keys, key), field, b"\xff")
     assert (logins.holder(ana), logins.holder(bo)) == (None, ("Bo", "teacher"))
     assert logins.holder(logins.add(Login("Ana", "tester"))) == ("Ana", "tester")
-    assert [Repair(keys).put_back(type(e), [wire.encode(e)]) for e in log * 2] == [0, 1, 1, 0, 0, 0]
+    assert [Repair(keys).put_back(type(e), [codec.encode(e)]) for e in log * 2] == [
+        0,
+        1,
+        1,
+        0,
+        0,
+        0,
+    ]
     assert (store.budget_left(), list(store.weights())) == (7, [(1, b"weights")])
 
 
 @in_loop
 async def test_outcomes_wait_for_the_log_and_share_their_trips(keyspace, monkeypatch):
-    monkeypatch.setattr("codriver.runtime.cluster.outbox.PATIENCE", 60.0)
+    monkeypatch.setattr("codriver.storage.redis.outbox.PATIENCE", 60.0)
 
     async def report(name):
         ending = store.end(name, True, 1.0)

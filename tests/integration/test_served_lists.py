@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from codriver.cli.system import serving
-from codriver.dialogue.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
 from tests.support import essence
@@ -40,8 +40,8 @@ def serve(tmp_path, folder):
 
 def test_serving_gives_the_same_dialogues_and_rewards_as_training(serve, folder):
     task = make_task(load_domain(folder))
-    classroom = Classroom(task, RulePolicy(task), Plan(budget=60, seed=4))
-    outcomes, direct = zip(*map(classroom.converse, range(25)), strict=True)
+    training = TrainingLoop(task, RulePolicy(task), TrainingConfig(budget=60, seed=4))
+    outcomes, direct = zip(*map(training.run_dialogue, range(25)), strict=True)
     assert any(reply.action == "present" for replies in direct for reply in replies)
 
     async def simulate(system):

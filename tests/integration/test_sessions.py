@@ -4,10 +4,10 @@ from codriver import limits
 from codriver.dialogue.events import DialogueStarted
 from codriver.errors import Overloaded
 from codriver.gateway.sessions import HOUR, OUTCOME_PERIODS, Session, Sessions
-from codriver.runtime import records
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.store import SqliteStore
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.storage import records
+from codriver.storage.redis.store import RedisStore
+from codriver.storage.sqlite.store import SqliteStore
 
 CALLER = Session("rasa", "caller")
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from codriver.errors import BadInput
-from codriver.runtime.embedded.database import Database
+from codriver.storage.sqlite.database import Database
 
 
 @pytest.mark.parametrize(

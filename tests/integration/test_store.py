@@ -17,14 +17,15 @@ from codriver.dialogue.events import (
     PolicyPublished,
 )
 from codriver.errors import NotFound, OutOfOrder, Overloaded
-from codriver.runtime import records, wire
-from codriver.runtime.cluster.outbox import Outbox
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.database import Database
-from codriver.runtime.embedded.store import SqliteStore
-from codriver.runtime.store import History, Question, Settlement
-from codriver.runtime.tallies import Digest, Mark
+from codriver.messaging import codec
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.storage import records
+from codriver.storage.ports import History, Question, Settlement
+from codriver.storage.redis.outbox import Outbox
+from codriver.storage.redis.store import RedisStore
+from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.store import SqliteStore
+from codriver.storage.summaries import DialogueSummary, Mark
 from tests.support import spoke
 
 
@@ -32,7 +33,7 @@ from tests.support import spoke
 def new_store(request, tmp_path, closer, monkeypatch):
     """Its stores have `logged()`, which gives what they have logged since they were made."""
     numbers = itertools.count()
-    monkeypatch.setattr(wire._decoded, "get", lambda data: None)  # So that all is really read.
+    monkeypatch.setattr(codec._decoded, "get", lambda data: None)  # So that all is really read.
 
     def new(*dialogues, budget=5):
         if request.param == "sqlite":
@@ -241,7 +242,7 @@ def test_restored_dialogues_are_as_if_they_had_been_held(new_store):
     for store in (held, restored):
         [digest] = store.finished(0.0, 10)
         marks = [Mark("student", 0, 0.0, None), Mark("teacher", 0, 0.0, True)]
-        assert digest._replace(marks=sorted(digest.marks)) == Digest(
+        assert digest._replace(marks=sorted(digest.marks)) == DialogueSummary(
             "a", 0.0, 3.0, True, False, marks
         )
         assert store.finished(3.0, 10) == []

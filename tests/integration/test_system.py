@@ -8,9 +8,9 @@ import pytest
 
 from codriver.dialogue.events import DialogueEnded, SystemSpoke
 from codriver.errors import Expired, Unavailable
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
+from codriver.messaging.turn_client import Manners, TurnClient
 from codriver.models.rules import RulePolicy
-from codriver.runtime.switchboard import Manners, Switchboard
 from codriver.v1.learner_pb2 import SetPausedRequest
 from tests.integration.running import begin, in_loop, logged, say, simulate, until
 from tests.support import essence
@@ -19,8 +19,10 @@ from tests.support import essence
 @pytest.mark.parametrize("strategy", ["eapc", "ca", "guided"])
 @in_loop
 async def test_one_seed_gives_the_same_dialogues_as_direct_calls(start, restaurants, strategy):
-    classroom = Classroom(restaurants, RulePolicy(restaurants), Plan(strategy, budget=150, seed=4))
-    direct = [classroom.converse(number)[1] for number in range(60)]
+    training = TrainingLoop(
+        restaurants, RulePolicy(restaurants), TrainingConfig(strategy, budget=150, seed=4)
+    )
+    direct = [training.run_dialogue(number)[1] for number in range(60)]
     async with start(
         strategy=strategy, budget=150, seed=4, fallback=False, lock_step=True, ask=None
     ) as system:
@@ -65,7 +67,7 @@ async def test_events_doubled_and_reordered_have_one_effect(start):
 @in_loop
 async def test_the_same_turn_at_two_gateways_has_one_reply(start):
     async with start(budget=10) as system:
-        other = Switchboard(system.task.domain, system.bus, system.store, Manners(20, 60, 10))
+        other = TurnClient(system.task.domain, system.bus, system.store, Manners(20, 60, 10))
         dialogue = begin(system)
         for turn in (1, 2, 3):
             here = say(system, dialogue, turn, "thai")
@@ -86,7 +88,7 @@ async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
             await say(system, dialogue)
         system.tracker.consumer.onward = onward
         system.bus.publish(late)
-        system.pump.run()
+        system.scheduler.run()
         assert (logged(system, SystemSpoke), system.store.budget_left()) == ([], 5)
         assert (await say(system, dialogue))["turn"] == 1
 
@@ -100,12 +102,12 @@ async def test_a_full_disk_is_an_explicit_error_and_service_resumes(start):
             sql.execute(f"PRAGMA max_page_count = {pages + 6}")
         results = await asyncio.gather(*(say(system, d) for d in dialogues), return_exceptions=True)
         assert all(isinstance(result, Unavailable | Expired) for result in results)
-        assert not system.pump.healthy
+        assert not system.scheduler.healthy
         with system.bus.database as sql:
             sql.execute("PRAGMA max_page_count = 1000000")
         await asyncio.gather(*(say(system, dialogue) for dialogue in dialogues))
         assert len(logged(system, SystemSpoke)) == 60 == system.store.status().budget_spent
-        assert system.pump.healthy
+        assert system.scheduler.healthy
 
 
 @in_loop

@@ -18,15 +18,15 @@ from pathlib import Path
 
 import httpx
 import redis
-
 from codriver.dialogue.domain import load_domain
-from codriver.dialogue.situation import Situation
-from codriver.dialogue.task import make_task
-from codriver.models import weights
 from codriver.runtime import wire
 from codriver.runtime.cluster.brokers import Brokers
 from codriver.runtime.log_file import read_log
 from codriver.runtime.settings import Settings
+
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.task import make_task
+from codriver.models import weights
 from stack.servers import Kafka, Redis
 from stack.services import Services
 

@@ -7,7 +7,7 @@ import pytest
 
 from codriver.client import Client
 from codriver.errors import BadInput, Unavailable
-from codriver.runtime.tls import client_context
+from codriver.serving.tls import client_context
 from tests.front_ends import outside_service
 from tests.outside_apis import CHOICE, KEY, choose, completion
 

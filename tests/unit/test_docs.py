@@ -3,8 +3,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from codriver import limits
-from codriver.dialogue.domain import load_domain
-from codriver.runtime.settings import Settings
+from codriver.domain.domain import load_domain
+from codriver.settings import Settings
 from tests.support import write_hotels
 
 DOCS = Path(__file__).parents[2] / "docs"

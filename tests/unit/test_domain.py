@@ -7,22 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import codriver
-from codriver.dialogue.domain import load_domain
+from codriver.domain.domain import load_domain
 from codriver.errors import BadInput
 from tests.support import HOTELS_CSV, HOTELS_YAML, write_hotels
 
 
-def test_a_venue_is_all_the_rows_with_its_name(hotels):
-    venues = hotels.domain.venues
-    assert len(venues) == 4
-    assert venues.values("Gull", "board") == ("breakfast", "full")
-    assert venues.values("Keep", "phone") == ()
+def test_an_item_is_all_the_rows_with_its_name(hotels):
+    items = hotels.domain.items
+    assert len(items) == 4
+    assert items.values("Gull", "board") == ("breakfast", "full")
+    assert items.values("Keep", "phone") == ()
 
 
 def test_two_branches_of_one_name_are_not_mixed(hotels):
-    venues = hotels.domain.venues
-    assert venues.matching((("quarter", "hills"), ("board", "breakfast"))) == ()
-    assert venues.values("Chain", "phone", (("quarter", "old town"),)) == ("0105",)
+    items = hotels.domain.items
+    assert items.matching((("quarter", "hills"), ("board", "breakfast"))) == ()
+    assert items.values("Chain", "phone", (("quarter", "old town"),)) == ("0105",)
 
 
 def test_values_are_found_by_synonym_and_in_any_case(hotels):
@@ -38,13 +38,13 @@ def test_every_constraint_narrows_the_result(restaurants, data):
     domain = restaurants.domain
     slots = data.draw(st.lists(st.sampled_from(domain.informable), unique=True))
     wanted = tuple((slot, data.draw(st.sampled_from(domain.values[slot][:8]))) for slot in slots)
-    expected = [row["name"] for row in domain.venues.rows if all(row[s] == v for s, v in wanted)]
-    assert list(domain.venues.matching(wanted)) == expected
+    expected = [row["name"] for row in domain.items.rows if all(row[s] == v for s, v in wanted)]
+    assert list(domain.items.matching(wanted)) == expected
 
 
 def test_a_misspelt_slot_is_never_dropped_from_a_search(hotels):
     with pytest.raises(KeyError):
-        hotels.domain.venues.matching((("quater", "hills"),))
+        hotels.domain.items.matching((("quater", "hills"),))
 
 
 @pytest.mark.parametrize(
@@ -77,13 +77,13 @@ def test_a_bad_spec_is_refused_with_its_place(tmp_path, old, new, message):
     ("row", "message"),
     [
         ("Pier,harbor,full,1,1", "'harbor' is not among the values of quarter.*'harbour'"),
-        (",hills,full,1,1", "the venue has no hotel"),
+        (",hills,full,1,1", "the item has no hotel"),
         ("Pier,hills,dontcare,1,1", "reserved"),
     ],
 )
-def test_a_bad_venue_is_refused_with_its_line(tmp_path, row, message):
+def test_a_bad_item_is_refused_with_its_line(tmp_path, row, message):
     with pytest.raises(BadInput, match=f"venues.csv, line 8: .*{message}"):
-        load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + row))
+        load_domain(write_hotels(tmp_path, items=HOTELS_CSV + row))
 
 
 @given(
@@ -92,7 +92,7 @@ def test_a_bad_venue_is_refused_with_its_line(tmp_path, row, message):
 def test_any_edit_gives_a_domain_or_a_clear_error(tmp_path, at, cut, typed):
     write_hotels(tmp_path, HOTELS_YAML[:at] + typed + HOTELS_YAML[at + cut :])
     try:
-        assert len(load_domain(tmp_path).venues) == 4
+        assert len(load_domain(tmp_path).items) == 4
     except BadInput as error:
         assert str(tmp_path) in str(error)
 
@@ -100,12 +100,12 @@ def test_any_edit_gives_a_domain_or_a_clear_error(tmp_path, at, cut, typed):
 def test_the_built_in_domain_is_invented_and_has_dstc2s_slots(restaurants):
     domain = restaurants.domain
     assert {*domain.slots} == {"name", "area", "food", "pricerange", "addr", "phone", "postcode"}
-    assert len(domain.venues) == 110
-    assert all(re.fullmatch(r"01632 960\d{3}", row["phone"]) for row in domain.venues.rows)
+    assert len(domain.items) == 110
+    assert all(re.fullmatch(r"01632 960\d{3}", row["phone"]) for row in domain.items.rows)
 
 
 def test_the_built_in_domain_is_spread_as_cambridge_is(restaurants, real_domain):
-    ours, real = restaurants.domain.venues.rows, load_domain(real_domain("Cam")).venues.rows
+    ours, real = restaurants.domain.items.rows, load_domain(real_domain("Cam")).items.rows
     for slot in restaurants.domain.search_slots:
         assert Counter(row[slot] for row in ours) == Counter(row[slot] for row in real)
     assert not {row["name"].lower() for row in ours} & {row["name"] for row in real}

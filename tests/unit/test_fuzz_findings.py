@@ -2,10 +2,10 @@
 
 import pytest
 
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.events import BudgetSet
+from codriver.domain.domain import load_domain
 from codriver.errors import BadInput
-from codriver.runtime.log_file import read_log, write_log
+from codriver.storage.log_file import read_log, write_log
 from fuzz.targets import TARGETS
 from tests.support import HOTELS_YAML, write_hotels
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from codriver.dialogue.domain import load_domain
-from codriver.importer.folder import import_domain
+from codriver.domain.domain import load_domain
+from codriver.domain.importer.folder import import_domain
 
 CLINICS = [
     ["Clinic name", "Town", "Languages", "Accepts children", "Price", "Phone no.", "Fee (GBP)"],
@@ -42,7 +42,7 @@ def test_roles_questions_and_wording_are_guessed_and_told(tmp_path):
     assert (domain.name_slot, domain.spec.item) == ("clinic_name", "clinic")
     assert domain.search_slots == ("accepts_children", "languages", "price", "town")
     assert domain.askable == ("languages", "price", "town")
-    assert domain.venues.values("Minster", "languages") == ("Urdu", "English")
+    assert domain.items.values("Minster", "languages") == ("Urdu", "English")
     assert domain.value("price", "cheap") == "low"
     assert domain.slots["town"].question.endswith("For example, Leeds or York.")
     assert domain.slots["fee_gbp"].answer == "The {label} of {name} is {value} pounds."
@@ -66,7 +66,7 @@ def test_roles_questions_and_wording_are_guessed_and_told(tmp_path):
 )
 def test_a_file_as_people_save_it_gives_the_same_domain(tmp_path, text):
     clean, messy = imported(tmp_path / "a", as_csv(CLINICS))[0], imported(tmp_path / "b", text)[0]
-    assert (messy.spec, messy.venues.rows) == (clean.spec, clean.venues.rows)
+    assert (messy.spec, messy.items.rows) == (clean.spec, clean.items.rows)
 
 
 def test_any_word_of_a_details_heading_asks_for_it(tmp_path):
@@ -74,7 +74,7 @@ def test_any_word_of_a_details_heading_asks_for_it(tmp_path):
     assert domain.slots["start_date"].words == ["start", "date"]
 
 
-def test_a_venue_called_total_is_kept(tmp_path):
+def test_an_item_called_total_is_kept(tmp_path):
     assert "Total" in imported(tmp_path, edited(5, 0, "Total"))[0].values["clinic_name"]
 
 
@@ -92,7 +92,7 @@ def test_braces_in_a_value_stay_text_in_a_question(tmp_path):
     assert domain.spec.item == "gadget"
 
 
-def test_a_slot_with_very_many_values_leaves_them_to_the_venues(tmp_path):
+def test_a_slot_with_very_many_values_leaves_them_to_the_items(tmp_path):
     towns = [f"{a}{b}ton" for a in "abcdefghijklmnopqrstuvwxyz" for b in "abcdefghijklmnopqrstuvw"]
     rows = [["name", "town"], *([f"v{n}", town] for n, town in enumerate(towns * 2))]
     domain, _ = imported(tmp_path, as_csv(rows))

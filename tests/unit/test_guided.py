@@ -6,24 +6,24 @@ import torch
 from numpy.random import default_rng
 
 from codriver.dialogue.events import ActionProposed
-from codriver.dialogue.features import width
 from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.lab.evaluation import evaluate
-from codriver.lab.training import Classroom, Plan, train
+from codriver.lab.training import TrainingConfig, TrainingLoop, train
 from codriver.learner.learner import Learner
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.models import weights
-from codriver.models.catalog import chooser_named
 from codriver.models.ensemble import forward
+from codriver.models.features import width
+from codriver.models.registry import chooser_named
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
 from codriver.teacher.asking import Asker
-from tests.learning import hold, shielded
+from tests.learning import fallback, hold
 from tests.support import believe, spoke
 
 
 def test_it_learns_from_150_turns_and_not_without_them(paper):
-    plan = Plan(budget=150, dialogues=100, test_every=0, test_dialogues=300)
+    plan = TrainingConfig(budget=150, dialogues=100, test_every=0, test_dialogues=300)
     teacher = chooser_named("paper", paper)
     taught, untaught = (
         fmean(
@@ -95,7 +95,7 @@ def test_the_share_of_turns_asked_about_by_chance(when, share):
 @pytest.mark.parametrize("strategy", ["eapc", "guided"])
 @pytest.mark.parametrize("ask", ASKS)
 def test_any_strategy_takes_any_way_of_asking(hotels, strategy, ask):
-    plan = Plan(strategy, budget=10_000, dialogues=60, test_dialogues=1, ask=ask)
+    plan = TrainingConfig(strategy, budget=10_000, dialogues=60, test_dialogues=1, ask=ask)
     run = train(hotels, RulePolicy(hotels), plan)
     loaded = weights.load(weights.dump(run.student), hotels, "file")
     assert evaluate(hotels, loaded, 20, 0) == evaluate(hotels, run.student, 20, 0)
@@ -103,7 +103,7 @@ def test_any_strategy_takes_any_way_of_asking(hotels, strategy, ask):
 
 
 def test_the_second_head_learns_the_reward_for_success_alone(hotels):
-    plan = Plan("ea", budget=10_000, dialogues=300, test_dialogues=1, ask="failing")
+    plan = TrainingConfig("ea", budget=10_000, dialogues=300, test_dialogues=1, ask="failing")
     situation = believe(hotels, "inform(quarter=hills)")
     scores = train(hotels, RulePolicy(hotels), plan).student.scorer.score([situation])
     at = hotels.actions.index[RulePolicy(hotels).choose([situation])[0]]
@@ -111,51 +111,53 @@ def test_the_second_head_learns_the_reward_for_success_alone(hotels):
 
 
 def test_the_brake_undoes_a_poisoned_learner_and_asks_more(restaurants, caplog):
-    classroom = Classroom(restaurants, RulePolicy(restaurants), Plan(budget=10_000, seed=3))
+    training = TrainingLoop(
+        restaurants, RulePolicy(restaurants), TrainingConfig(budget=10_000, seed=3)
+    )
     numbers = iter(range(10_000))
 
     def talk(count):
-        return [classroom.converse(next(numbers)) for _ in range(count)]
+        return [training.run_dialogue(next(numbers)) for _ in range(count)]
 
     def success():
-        return evaluate(restaurants, classroom.policy.student, 300, 0).success
+        return evaluate(restaurants, training.policy.student, 300, 0).success
 
     calm = talk(400)[-100:]
     good = success()
-    assert not classroom.roll_backs
+    assert not training.roll_backs
 
     for number, (_, replies) in enumerate(calm * 10):  # Forged lessons: always offer at once.
         forged = replies[0]._replace(action="offer", advice="offer", chosen_by="teacher")
         utterance = forged.utterance._replace(dialogue=f"forged-{number}", time=400)
-        classroom.learner.observe(forged._replace(utterance=utterance))
+        training.learner.observe(forged._replace(utterance=utterance))
     talk(1)
     assert success() < good - 0.2
 
     for _ in range(100):
-        talk(not classroom.roll_backs)
-    [version] = classroom.roll_backs.values()
+        talk(not training.roll_backs)
+    [version] = training.roll_backs.values()
     assert f"going back to policy version {version}" in caplog.text
-    assert classroom.policy.student.wary and success() > good - 0.05
+    assert training.policy.student.wary and success() > good - 0.05
 
     def lessons(dialogues):
         return sum(bool(reply.teacher) for _, replies in dialogues for reply in replies)
 
     assert lessons(talk(99)) > 1.5 * lessons(calm)
     talk(150)
-    assert not classroom.policy.student.wary and success() > good - 0.05
+    assert not training.policy.student.wary and success() > good - 0.05
 
 
 def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_trained_it(hotels):
-    learner, reliances = shielded(hotels), []
+    learner, reliances = fallback(hotels), []
     for number in range(1_600):
         hold(learner, f"d{number}", number % 10 > 0, variety=number % 200)
     while learner.learn():
-        reliances.append(learner.graduate().scorer.networks.reliance.item())
+        reliances.append(learner.next_version().scorer.networks.reliance.item())
     assert reliances == pytest.approx([0, 3 * 512 / 1_600, 3 * 1_024 / 1_600])
 
 
 def test_a_restart_does_not_forget_that_the_learner_was_outrun(hotels):
-    first, second = shielded(hotels), shielded(hotels)
+    first, second = fallback(hotels), fallback(hotels)
     for number in range(6_000):
         hold(first, f"d{number}", True, variety=number % 200)
     first.learn()
@@ -175,8 +177,8 @@ def test_what_comes_in_while_the_trainer_works_is_learned_in_the_next_round(hote
     first, second = (spoke(name, teacher="t", advice="offer") for name in "ab")
     sizes, meanwhile = [], [second, first._replace(teacher="", advice="", revision=1)]
     student = Student.untrained(hotels, 0, "guided")
-    learner = Learner(student, Course(STRATEGIES["guided"], 0, trainer=trainer))
+    learner = Learner(student, LearnerConfig(STRATEGIES["guided"], 0, trainer=trainer))
     learner.observe(first)
-    assert learner.learn() and learner.graduate().lessons == 1
+    assert learner.learn() and learner.next_version().lessons == 1
     learner.catch_up()
     assert sizes == [1, 2, 1]

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from codriver import limits
 from codriver.dialogue.acts import Hypothesis
 from codriver.dialogue.nbest import admit
+from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput
-from codriver.gateway.understanding import Understanding
-from codriver.gateway.understanding.weighing import Weigher, fitted_weights
-from codriver.gateway.understanding.words import Effort, Speller, words_of
-from codriver.importer.folder import import_domain
+from codriver.understanding.reader import BuiltInReader
+from codriver.understanding.weighing import Weigher, fitted_weights
+from codriver.understanding.words import Effort, Speller, words_of
 from tests.support import acts
 
 LAPTOPS = Path(__file__).parents[2] / "examples/laptops/laptops.csv"
@@ -32,9 +32,9 @@ def ears(restaurants, tmp_path_factory):
     folder = tmp_path_factory.mktemp("domains")
     (folder / "flats.csv").write_text(FLATS)
     return {
-        "food": Understanding(restaurants.domain),
-        "flats": Understanding(import_domain(folder / "flats.csv", None, folder / "f")[0]),
-        "laptops": Understanding(import_domain(LAPTOPS, None, folder / "l")[0]),
+        "food": BuiltInReader(restaurants.domain),
+        "flats": BuiltInReader(import_domain(folder / "flats.csv", None, folder / "f")[0]),
+        "laptops": BuiltInReader(import_domain(LAPTOPS, None, folder / "l")[0]),
     }
 
 
@@ -109,7 +109,7 @@ def test_a_slip_lowers_the_score_of_its_own_act_only(ears):
     assert chance(two, "inform(pricerange=cheap)") == pytest.approx(1)
 
 
-def test_a_shared_part_of_a_name_is_split_between_its_venues(ears):
+def test_a_shared_part_of_a_name_is_split_between_its_items(ears):
     heard = ears["flats"].hear([("maple", 1.0)], ())
     court, lodge = "inform(property=Maple Court)", "inform(property=Maple Lodge)"
     assert 0.5 > chance(heard, court) == pytest.approx(chance(heard, lodge))

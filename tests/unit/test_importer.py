@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from codriver.dialogue.domain import load_domain
+from codriver.domain.domain import load_domain
+from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput
-from codriver.importer.folder import import_domain
 
 HEADER = ["id", "name", "meal", "terrace", "phone"]
 ROWS = [
@@ -50,7 +50,7 @@ def ontology(tmp_path, content=ONTOLOGY):
 def test_each_format_gives_the_same_domain(tmp_path, suffix):
     import_domain(save(tmp_path, suffix), ontology(tmp_path), tmp_path / "out")
     domain = load_domain(tmp_path / "out")
-    assert domain.venues.rows == [
+    assert domain.items.rows == [
         {"name": "One", "meal": "lunch", "terrace": "1", "phone": "+44 001"},
         {"name": "One", "meal": "dinner", "terrace": "1", "phone": "+44 001"},
         {"name": "Two", "meal": "dinner", "terrace": "0"},
@@ -74,8 +74,8 @@ def test_numbers_and_answers_are_one_value_however_they_are_spelt(tmp_path):
     records = [{"name": n, "stars": s, "pets": p, "photo": {"w": 1}} for n, s, p in spelt]
     (path := tmp_path / "v.json").write_text(json.dumps(records))
     domain, notes = import_domain(path, None, tmp_path / "out")
-    assert domain.venues.matching((("stars", domain.value("stars", "3")),)) == ("a", "b", "d")
-    assert domain.venues.matching((("pets", domain.value("pets", "yes")),)) == ("a", "c", "e")
+    assert domain.items.matching((("stars", domain.value("stars", "3")),)) == ("a", "b", "d")
+    assert domain.items.matching((("pets", domain.value("pets", "yes")),)) == ("a", "c", "e")
     assert "photo should be text" in " ".join(notes)
 
 
@@ -83,23 +83,23 @@ def test_an_unclear_name_column_is_asked_for(tmp_path):
     (path := tmp_path / "v.csv").write_text("First name,Last name,Ward\nA,X,1\nA,Y,1\nB,Z,2\nC,W,2")
     with pytest.raises(BadInput, match="--name"):
         import_domain(path, None, tmp_path / "out")
-    assert len(import_domain(path, None, tmp_path / "out", name="Last name")[0].venues) == 4
+    assert len(import_domain(path, None, tmp_path / "out", name="Last name")[0].items) == 4
 
 
 def test_a_list_in_json_is_several_values(tmp_path):
     (path := tmp_path / "v.json").write_text('{"venues": [{"Name": "One", "meal": ["a", "b"]}]}')
     domain, _ = import_domain(path, None, tmp_path / "out")
-    assert domain.venues.values("One", "meal") == ("a", "b")
+    assert domain.items.values("One", "meal") == ("a", "b")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("v.json", '[{"name": "a",\n3}]', "v.json, line 2"),
-        ("v.json", "[3]", "venue 1: should be an object"),
-        ("v.json", '[{"name": {"en": "a"}}]', "venue 1: name should be text"),
+        ("v.json", "[3]", "item 1: should be an object"),
+        ("v.json", '[{"name": {"en": "a"}}]', "item 1: name should be text"),
         ("v.json", "[" * 100_000, "nested too deeply"),
-        ("v.json", '[{"name": "\\ud800", "meal": "a"}]', "venue 1: name"),
+        ("v.json", '[{"name": "\\ud800", "meal": "a"}]', "item 1: name"),
         ("v.db", "plain text, at some length", "v.db: file is not a database"),
         ("v.xlsx", "", "must be .csv"),
         ("v.csv", "name,note\na,b\nc,d", "nothing to search by"),
@@ -127,15 +127,15 @@ def test_an_edited_domain_is_not_overwritten(tmp_path):
     with pytest.raises(BadInput, match="--force"):
         import_domain(source, None, out)
     assert (out / "domain.yaml").read_text() == "# mine"
-    assert len(import_domain(source, None, out, force=True)[0].venues) == 4
+    assert len(import_domain(source, None, out, force=True)[0].items) == 4
 
 
 def test_the_real_databases(real_domain):
     cambridge, sf = load_domain(real_domain("Cam")), load_domain(real_domain("SF"))
-    assert (len(cambridge.venues), len(cambridge.values["food"])) == (110, 91)
-    assert sum("phone" not in row for row in cambridge.venues.rows) == 3
-    assert (len(sf.venues.rows), len(sf.venues), len(sf.askable)) == (271, 242, 6)
-    assert max(len(sf.venues.values(name, "goodformeal")) for name in sf.values["name"]) == 3
+    assert (len(cambridge.items), len(cambridge.values["food"])) == (110, 91)
+    assert sum("phone" not in row for row in cambridge.items.rows) == 3
+    assert (len(sf.items.rows), len(sf.items), len(sf.askable)) == (271, 242, 6)
+    assert max(len(sf.items.values(name, "goodformeal")) for name in sf.values["name"]) == 3
     assert "not available" not in sf.values["near"]
     assert sf.value("allowedforkids", "yes") == "1"
 
@@ -146,5 +146,5 @@ def test_negative_numbers_survive_import_and_load(tmp_path):
     import_domain(tmp_path / "given.csv", None, tmp_path / "out")
     assert (tmp_path / "out/venues.csv").read_text() == table
     domain = load_domain(tmp_path / "out")
-    assert [",".join(row.values()) for row in domain.venues.rows] == table.splitlines()[1:]
-    assert [*domain.venues.matching((("floor", domain.value("floor", "-1")),))] == ["One", "Two"]
+    assert [",".join(row.values()) for row in domain.items.rows] == table.splitlines()[1:]
+    assert [*domain.items.matching((("floor", domain.value("floor", "-1")),))] == ["One", "Two"]

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from codriver import limits
-from codriver.dialogue.domain import load_domain
-from codriver.dialogue.table import read_csv, write_csv
+from codriver.domain.domain import load_domain
+from codriver.domain.importer import propose
+from codriver.domain.importer.folder import import_domain
+from codriver.domain.table import read_csv, write_csv
 from codriver.errors import BadInput
-from codriver.importer import propose
-from codriver.importer.folder import import_domain
 from tests.unit.test_worst_text import steps
 
 
@@ -68,7 +68,7 @@ def test_a_small_file_cannot_stand_for_a_vast_table(tmp_path, monkeypatch):
 
 def test_a_cell_passes_at_its_limit_and_is_named_past_it(tmp_path):
     imported(wide(tmp_path, 1, lambda row: str(row).ljust(limits.CELL_CHARACTERS, "x")))
-    assert len(load_domain(tmp_path / "out").venues.rows[0]["column_0"]) == limits.CELL_CHARACTERS
+    assert len(load_domain(tmp_path / "out").items.rows[0]["column_0"]) == limits.CELL_CHARACTERS
     with pytest.raises(BadInput, match="line 2: cell characters: over the limit of 131,072"):
         imported(wide(tmp_path, 1, lambda _: "x" * (limits.CELL_CHARACTERS + 1)))
 
@@ -77,5 +77,5 @@ def test_a_json_cell_that_could_not_be_loaded_is_left_out_with_a_note(tmp_path):
     story = "=".ljust(limits.CELL_CHARACTERS, "x")  # It would be written with an apostrophe.
     rows = [{"name": f"Inn {n}", "area": "ab"[n % 2], "story": story} for n in range(4)]
     (path := tmp_path / "long.json").write_text(json.dumps(rows))
-    assert "venue 1: story is over the limit of 131,072" in " ".join(imported(path)[1])
+    assert "item 1: story is over the limit of 131,072" in " ".join(imported(path)[1])
     assert list(load_domain(tmp_path / "out").slots) == ["name", "area"]

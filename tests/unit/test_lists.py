@@ -5,27 +5,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codriver.dialogue import features
 from codriver.dialogue.acts import Hypothesis
-from codriver.dialogue.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
 from codriver.dialogue.wording import Speaker
+from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput
-from codriver.gateway.understanding import Understanding
 from codriver.lab.environment import DialogueEnv
 from codriver.lab.evaluation import evaluate
-from codriver.lab.training import Classroom, Plan
-from codriver.models import weights
+from codriver.lab.training import TrainingConfig, TrainingLoop
+from codriver.models import features, weights
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
-from codriver.simulator.browser import Browser
-from codriver.simulator.caller import Line
+from codriver.simulator.caller import CallConditions
 from codriver.simulator.goal import Goal
+from codriver.simulator.list_user import ListUser
 from codriver.simulator.user import HANG_UP, Patience
 from codriver.tracker.rules import Tracker
+from codriver.understanding.reader import BuiltInReader
 from tests.support import HOTELS_CSV, HOTELS_YAML, acts, believe, nbest_lists, write_hotels
 
 HARBOUR = "inform(quarter=harbour)"
@@ -36,8 +35,8 @@ LIST = (
 IN_PASSING = "impl-conf(quarter=harbour) request(board)"
 
 
-def with_lists(folder, section="{turn_cost: 2, item_cost: 0.25}", venues=HOTELS_CSV):
-    return make_task(load_domain(write_hotels(folder, f"{HOTELS_YAML}lists: {section}\n", venues)))
+def with_lists(folder, section="{turn_cost: 2, item_cost: 0.25}", items=HOTELS_CSV):
+    return make_task(load_domain(write_hotels(folder, f"{HOTELS_YAML}lists: {section}\n", items)))
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +109,7 @@ def test_a_list_that_is_cut_says_how_many_are_left(tmp_path):
         endings.append(Speaker(task.domain).speak(said, situation.belief).splitlines()[3:-1])
         turns.append((" ".join(map(str, said)), "reqalts()"))
     assert endings == [["I have 2 more, if you ask for others."], []]
-    assert Understanding(task.domain).read("others", said) == acts("reqalts()")
+    assert BuiltInReader(task.domain).read("others", said) == acts("reqalts()")
 
 
 @pytest.mark.parametrize("pick", ["Mast", "#2", "#last"])
@@ -175,19 +174,19 @@ def test_going_along_confirms_in_passing_and_no_undoes(task, hotels):
     ],
 )
 def test_a_typed_caller_picks_by_name_or_position(task, said, text, meant):
-    assert {*Understanding(task.domain).read(text, acts(said))} == {*acts(meant)}
+    assert {*BuiltInReader(task.domain).read(text, acts(said))} == {*acts(meant)}
 
 
 def test_a_name_or_value_keeps_its_ordinal(tmp_path):
-    task = with_lists(tmp_path, venues=f"{HOTELS_CSV}The First Place,hills,second,0,1\n")
-    read = Understanding(task.domain).read
+    task = with_lists(tmp_path, items=f"{HOTELS_CSV}The First Place,hills,second,0,1\n")
+    read = BuiltInReader(task.domain).read
     assert read("the first place", acts(LIST)) == acts("inform(hotel=The First Place)")
     assert read("second", acts("request(board)")) == acts("inform(board=second)")
 
 
 def caller_wanting(task, **wishes):
     """Its patience lasts for one wrong answer, and it has stated every wish but the first."""
-    user = Browser(task.domain, Goal(wishes, ("phone",)), Random(0), Patience(5, 5))
+    user = ListUser(task.domain, Goal(wishes, ("phone",)), Random(0), Patience(5, 5))
     for slot in list(wishes)[1:]:
         user.respond(acts(f"request({slot})"))
     return user
@@ -217,20 +216,20 @@ def test_the_simulated_caller_objects_to_a_wrong_value_in_passing(task):
 
 
 def test_without_noise_the_rules_serve_every_caller(tmp_path):
-    spec, venues = ((BUILT_IN / name).read_text() for name in (SPEC_FILE, "venues.csv"))
-    task = make_task(load_domain(write_hotels(tmp_path, f"{spec}lists:\n", venues)))
-    assert evaluate(task, RulePolicy(task), 200, 0, Line(noise=False)).success == 1
+    spec, items = ((BUILT_IN / name).read_text() for name in (SPEC_FILE, "venues.csv"))
+    task = make_task(load_domain(write_hotels(tmp_path, f"{spec}lists:\n", items)))
+    assert evaluate(task, RulePolicy(task), 200, 0, CallConditions(noise=False)).success == 1
 
 
 @pytest.mark.parametrize(("strategy", "ask"), [("guided", None), ("eapc", "failing")])
 def test_the_caller_and_the_learner_count_the_same_turns_and_items(task, strategy, ask):
-    classroom = Classroom(task, RulePolicy(task), Plan(strategy, ask=ask))
-    outcomes, dialogues = zip(*map(classroom.converse, range(25)), strict=True)
+    training = TrainingLoop(task, RulePolicy(task), TrainingConfig(strategy, ask=ask))
+    outcomes, dialogues = zip(*map(training.run_dialogue, range(25)), strict=True)
     turns = [turn for dialogue in dialogues for turn in dialogue]
     items = sum(len(items_of(turn.acts)) for turn in turns)
     earned = 30 * sum(outcome.success for outcome in outcomes) - 2 * len(turns) - 0.25 * items
     assert items > 0
-    assert sum(o.reward for o in outcomes) == classroom.learner.memory.rewards.sum() == earned
+    assert sum(o.reward for o in outcomes) == training.learner.memory.rewards.sum() == earned
 
 
 def test_the_environment_pays_for_items_and_carries_out_any_action(tmp_path):

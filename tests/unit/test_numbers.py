@@ -2,9 +2,9 @@
 
 import pytest
 
-from codriver.gateway.understanding import Understanding
-from codriver.gateway.understanding.words import words_of
-from codriver.importer.folder import import_domain
+from codriver.domain.importer.folder import import_domain
+from codriver.understanding.reader import BuiltInReader
+from codriver.understanding.words import words_of
 from tests.support import acts
 
 LEVELS = ["-1", "-1", "1", "2", "-2.5", "0.5", "1.5", "15"]
@@ -33,13 +33,13 @@ def garages(tmp_path_factory):
 )
 def test_an_answer_means_its_own_value(garages, value, texts):
     meant = acts(f"inform(level={value})") if value else ()
-    read = {text: Understanding(garages).read(text, acts("request(level)")) for text in texts}
+    read = {text: BuiltInReader(garages).read(text, acts("request(level)")) for text in texts}
     assert read == dict.fromkeys(texts, meant)
 
 
 def test_a_negative_number_needs_its_slot_as_any_other_does(garages):
-    assert Understanding(garages).read("it is -1 outside", ()) == ()
-    assert Understanding(garages).read("level -1 please", ()) == acts("inform(level=-1)")
+    assert BuiltInReader(garages).read("it is -1 outside", ()) == ()
+    assert BuiltInReader(garages).read("level -1 please", ()) == acts("inform(level=-1)")
 
 
 def test_a_platforms_negative_float_is_its_whole_number(garages):

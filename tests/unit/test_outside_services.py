@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from codriver import limits
 from codriver.client import Client
 from codriver.errors import BadInput, TooLarge, Unavailable
-from codriver.gateway.speech import RATE, Endpoint, Speech
-from codriver.runtime.outside_errors import message_in, rest_asked, without_secrets
+from codriver.serving.http_client_errors import message_in, rest_asked, without_secrets
 from codriver.teacher.chat_api import ChatApi
+from codriver.understanding.speech import RATE, Endpoint, Speech
 from tests.front_ends import outside_service
 from tests.outside_apis import CHOICE, KEY, choose, completion, mistral_error, openai_error
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from codriver.dialogue.domain import load_domain
-from codriver.dialogue.mapping import parse_act
 from codriver.dialogue.nbest import admit
+from codriver.domain.domain import load_domain
+from codriver.domain.mapping import parse_act
 from codriver.errors import BadInput, TooLarge, Unavailable
-from codriver.gateway.intents import Interpreter
 from codriver.gateway.platforms import PLATFORMS
-from codriver.gateway.rasa_nlu import Parse, RasaNlu
+from codriver.understanding.intents import Interpreter
+from codriver.understanding.rasa_nlu import Parse, RasaNlu
 from tests.front_ends import (
     dialogflow,
     lex,

@@ -8,19 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codriver.dialogue.acts import WELCOME, Act
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.lab import environment
 from codriver.lab.episode import Episode
 from codriver.lab.evaluation import evaluate
 from codriver.models.rules import RulePolicy
-from codriver.simulator.caller import Line
+from codriver.simulator.caller import CallConditions
 from codriver.simulator.channel import Channel
 from codriver.simulator.goal import Goal, draw_goal
 from codriver.simulator.user import HANG_UP, Patience, User
 from tests.support import acts
 
-CLEAR = Line(noise=False)
+CLEAR = CallConditions(noise=False)
 
 
 def success_with(task, tamper):
@@ -37,7 +37,7 @@ def success_with(task, tamper):
 
 
 def test_a_wrong_answer_is_not_a_success(restaurants):
-    rows = restaurants.domain.venues.rows
+    rows = restaurants.domain.items.rows
     neighbour = {row["phone"]: rows[at - 1]["phone"] for at, row in enumerate(rows)}
 
     def phone(change):
@@ -91,10 +91,10 @@ def test_patience_runs_out(hotels, annoyance, borne):
 
 
 def test_goals_come_in_dstc2s_shares_and_can_be_met(restaurants):
-    chance, venues = Random(0), restaurants.domain.venues
+    chance, items = Random(0), restaurants.domain.items
     goals = [draw_goal(restaurants.domain, chance) for _ in range(2_000)]
-    assert all(venues.matching(tuple(goal.wishes.items())) for goal in goals)
-    impossible = [bool(g.opening) and not venues.matching(tuple(g.opening.items())) for g in goals]
+    assert all(items.matching(tuple(goal.wishes.items())) for goal in goals)
+    impossible = [bool(g.opening) and not items.matching(tuple(g.opening.items())) for g in goals]
     assert 0.25 < fmean(impossible) < 0.43  # Some wishes have no impossible neighbour.
     assert 0.1 < fmean(goal.wants_alternative for goal in goals) < 0.16
     assert any(goal.changes_mind for goal in goals)
@@ -133,7 +133,7 @@ def test_the_channel_errs_as_the_real_recogniser_does(restaurants, dstc2):
 @pytest.mark.parametrize("city", ["Cam", "SF"])
 def test_without_noise_the_rules_serve_callers_on_a_real_database(real_domain, city, preset):
     task = make_task(load_domain(real_domain(city)), preset)
-    assert evaluate(task, RulePolicy(task), 2_000, seed=1, line=CLEAR).success >= 0.99
+    assert evaluate(task, RulePolicy(task), 2_000, seed=1, conditions=CLEAR).success >= 0.99
 
 
 def test_the_gymnasium_environment_keeps_the_contract_and_the_reward():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codriver.dialogue.table import read_csv, tidy, write_csv
+from codriver.domain.table import read_csv, tidy, write_csv
 from codriver.errors import BadInput
 
 CLEAN = 'name,area,phone\nCafé Un,north,01632 960001\n"Two, Too",south,\n'
@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, saved):
     ("saved", "message"),
     [
         ("", "is empty"),
-        ("name,area\n", "has no venues"),
+        ("name,area\n", "has no items"),
         (CLEAN + "Three,east\n", "line 4: the header has 3 cells and this row has 2"),
         (CLEAN + "Three, Tree,east,1\n", "line 4: the header has 3 cells and this row has 4"),
         ('name,area,phone\nOne,north,"1\nTwo,south,2\n', "line 2: .*quote left open"),

@@ -8,14 +8,14 @@ from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
 from codriver.dialogue.strategies import STRATEGIES
 from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
-from codriver.lab.training import Plan, train
+from codriver.lab.training import TrainingConfig, train
 from codriver.learner.critique import OBSERVE, PredictedCritique
 from codriver.learner.memory import Memory, Transitions
 from codriver.models.network import Adam, Network
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from codriver.teacher.companion import Advice, Companion
+from codriver.teacher.arbiter import Advice, Arbiter
 from tests.support import acts, believe, spoke
 
 
@@ -35,8 +35,8 @@ def proposed(situation, trusted=False, turn=1):
 )
 def test_a_taught_turn(hotels, strategy, advice, expected):
     situation = believe(hotels, "inform(quarter=hills)")
-    companion = Companion(hotels, STRATEGIES[strategy], None)
-    reply = companion.taught(proposed(situation), situation, Advice("t", advice))
+    arbiter = Arbiter(hotels, STRATEGIES[strategy], None)
+    reply = arbiter.taught(proposed(situation), situation, Advice("t", advice))
     assert (reply.action, reply.chosen_by, reply.critique, reply.probability) == expected
     assert reply.teacher == "t"
 
@@ -44,7 +44,7 @@ def test_a_taught_turn(hotels, strategy, advice, expected):
 def test_a_masked_action_is_not_an_answer(hotels):
     situation = believe(hotels, "inform(quarter=hills)")
     with pytest.raises(BadInput, match="'bye' is not one of"):
-        Companion(hotels, STRATEGIES["ea"], None).taught(
+        Arbiter(hotels, STRATEGIES["ea"], None).taught(
             proposed(situation), situation, Advice("t", "bye")
         )
 
@@ -61,8 +61,8 @@ def test_a_masked_action_is_not_an_answer(hotels):
 )
 def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, trusted, asks):
     situation = believe(hotels, heard)
-    companion = Companion(hotels, STRATEGIES[strategy], RulePolicy(hotels))
-    assert companion.wants_advice(proposed(situation, trusted), situation) == asks
+    arbiter = Arbiter(hotels, STRATEGIES[strategy], RulePolicy(hotels))
+    assert arbiter.wants_advice(proposed(situation, trusted), situation) == asks
 
 
 @pytest.mark.parametrize(
@@ -71,13 +71,13 @@ def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, 
 )
 def test_the_rules_stand_in_for_an_untrusted_student(hotels, fallback, trusted, by):
     situation = believe(hotels, "hello()")
-    companion = Companion(hotels, STRATEGIES["ea"], RulePolicy(hotels) if fallback else None)
-    assert companion.untaught(proposed(situation, trusted), situation).chosen_by == by
+    arbiter = Arbiter(hotels, STRATEGIES["ea"], RulePolicy(hotels) if fallback else None)
+    assert arbiter.untaught(proposed(situation, trusted), situation).chosen_by == by
 
 
 def test_a_live_dialogue_ends_at_its_cap(hotels):
-    situation, companion = believe(hotels, "hello()"), Companion(hotels, STRATEGIES["ea"], None)
-    before, last = (companion.untaught(proposed(situation, turn=n), situation) for n in (199, 200))
+    situation, arbiter = believe(hotels, "hello()"), Arbiter(hotels, STRATEGIES["ea"], None)
+    before, last = (arbiter.untaught(proposed(situation, turn=n), situation) for n in (199, 200))
     assert (before.ended, last.ended, last.acts) == (False, True, acts("bye()"))
 
 
@@ -122,7 +122,9 @@ def test_the_optimiser_matches_torchs_own_also_when_it_is_handed_on(decayed):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_each_strategy_learns_and_keeps_to_its_budget(restaurants, strategy):
-    plan = Plan(strategy, budget=300, dialogues=600, test_every=0, test_dialogues=200, seed=11)
+    plan = TrainingConfig(
+        strategy, budget=300, dialogues=600, test_every=0, test_dialogues=200, seed=11
+    )
     run = train(restaurants, RulePolicy(restaurants), plan)
     untrained = [evaluate(restaurants, Student.untrained(restaurants, n), 50, 11) for n in range(8)]
     assert sum(trained.taught_turns for trained in run.dialogues) == (strategy != "none") * 300

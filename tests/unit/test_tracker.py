@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from codriver.dialogue.acts import WELCOME, Act, Hypothesis, slot_in_question
 from codriver.dialogue.belief import METHODS, Belief
 from codriver.dialogue.events import BeliefUpdated, Utterance
-from codriver.dialogue.features import featurize, width
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
 from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput
+from codriver.messaging import codec
+from codriver.models.features import featurize, width
 from codriver.models.rules import RulePolicy
-from codriver.runtime import wire
 from codriver.tracker.rules import Tracker
 from tests.support import acts, believe, nbest_lists
 
@@ -125,7 +125,7 @@ def test_any_dialogue_keeps_the_belief_sound_and_every_action_sayable(hotels, da
             assert min(chances.values()) > 0 and sum(chances.values()) <= 1 + 1e-6
         assert {*belief.method} <= {*METHODS} and sum(belief.method.values()) == pytest.approx(1)
         event = BeliefUpdated(Utterance("d", 1, 1.0, 2.0, tuple(heard)), belief)
-        assert wire.decode(wire.encode(event)) == event
+        assert codec.decode(codec.encode(event)) == event
 
         situation = Situation(domain, belief)
         numbers = featurize(situation)

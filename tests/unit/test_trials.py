@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.callers import Thankful
-from codriver.lab.training import Classroom, Plan
+from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.learner.trials import Trials
 from codriver.models.rules import RulePolicy
-from tests.learning import earn_trust, hold, pass_the_brake, shielded
+from tests.learning import earn_trust, fallback, hold, pass_the_brake
 from tests.support import spoke
 
 
@@ -76,7 +76,7 @@ def test_the_reward_counts_from_the_first_chance_in_any_order_and_can_be_correct
 
 @pytest.mark.parametrize("lacking", ["", "trust", "a brake", "fair outcomes", "a cap"])
 def test_a_trial_needs_trust_a_brake_fair_outcomes_and_a_cap(hotels, lacking):
-    learner = shielded(hotels, trials=0.0 if lacking == "a cap" else 0.1)
+    learner = fallback(hotels, trials=0.0 if lacking == "a cap" else 0.1)
     if lacking != "trust":
         earn_trust(learner)
     if lacking != "a brake":
@@ -86,14 +86,14 @@ def test_a_trial_needs_trust_a_brake_fair_outcomes_and_a_cap(hotels, lacking):
         hold(learner, f"wanted{number}", number % 10 > 0, **wish)
     for number in range(200 * (lacking == "fair outcomes")):
         hold(learner, f"flattered{number}", True, **wish)
-    assert learner.graduate().departures.on_trial == (() if lacking else ("x",))
+    assert learner.next_version().departures.on_trial == (() if lacking else ("x",))
 
 
 @pytest.mark.slow
 def test_fair_outcomes_alone_mend_a_fault_of_the_rules(restaurants):
-    plan = Plan(budget=100, seed=2, fallback=True)
-    classroom = Classroom(restaurants, RulePolicy(restaurants), plan, Thankful)
-    success = [classroom.converse(number)[0].success for number in range(1_100)]
-    proven = classroom.policy.student.departures.proven
+    plan = TrainingConfig(budget=100, seed=2, fallback=True)
+    training = TrainingLoop(restaurants, RulePolicy(restaurants), plan, Thankful)
+    success = [training.run_dialogue(number)[0].success for number in range(1_100)]
+    proven = training.policy.student.departures.proven
     assert any("for repeat: on offer" in departure for departure in proven)
     assert sum(success[:200]) < 160 < sum(success[-200:])

@@ -16,8 +16,8 @@ from codriver.models.rules import RulePolicy
 from codriver.models.scorer import Scores
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from codriver.teacher.companion import Companion
-from tests.learning import earn_trust, hold, pass_the_brake, shielded
+from codriver.teacher.arbiter import Arbiter
+from tests.learning import earn_trust, fallback, hold, pass_the_brake
 from tests.support import believe, spoke
 
 SEARCH = ("inform(quarter=hills)",)
@@ -46,9 +46,9 @@ def replies(task, turns, action, count=1, *, gain=1.0, pinned=False, trusted=Tru
     student = Student(task, Stubborn(task, action, gain), trusted=trusted, **standing)
     policy = Policy(Student.untrained(task, 0, "guided") if pinned else student, seed=0)
     policy.pinned = student if pinned else None
-    companion = Companion(task, STRATEGIES["guided"], RulePolicy(task))
+    arbiter = Arbiter(task, STRATEGIES["guided"], RulePolicy(task))
     updates = [BeliefUpdated(spoke(f"d{n}").utterance, situation.belief) for n in range(count)]
-    return [companion.untaught(turn, situation) for turn in policy.propose(updates)]
+    return [arbiter.untaught(turn, situation) for turn in policy.propose(updates)]
 
 
 def named(task, turns, action):
@@ -72,9 +72,9 @@ def test_a_trusted_student_says_what_the_rules_would_and_nothing_else(hotels, tu
 
 
 def test_a_lesson_supports_its_departure_in_its_own_kind_of_situation(hotels):
-    learner, browsing = shielded(hotels), ("inform(quarter=hills)", "inform(board=full)")
+    learner, browsing = fallback(hotels), ("inform(quarter=hills)", "inform(board=full)")
     learner.observe(lesson(hotels, "a", browsing, "offer", best="repeat"))
-    taught = {"departures": learner.graduate().departures, "trusted": False}
+    taught = {"departures": learner.next_version().departures, "trusted": False}
     assert taught["departures"].taught == ("offer for request: searching",)
     assert replies(hotels, SEARCH, "offer", **taught)[0].chosen_by == "student"
     for elsewhere in (["request(phone) inform(quarter=hills)"], ["hello()"]):
@@ -83,13 +83,13 @@ def test_a_lesson_supports_its_departure_in_its_own_kind_of_situation(hotels):
 
 
 def test_support_goes_with_an_undo_or_a_lesson_that_overrules_the_student(hotels):
-    learner, first = shielded(hotels), lesson(hotels, "a", SEARCH, "offer")
+    learner, first = fallback(hotels), lesson(hotels, "a", SEARCH, "offer")
     overruled = lesson(hotels, "b", SEARCH, "request_board", best="offer")
 
     def supported_after(event):
         learner.observe(event)
         assert learner.has_news
-        return bool(learner.graduate().departures.taught)
+        return bool(learner.next_version().departures.taught)
 
     assert supported_after(first)
     assert not supported_after(overruled)
@@ -98,10 +98,10 @@ def test_support_goes_with_an_undo_or_a_lesson_that_overrules_the_student(hotels
 
 
 def test_another_bots_ways_outlast_the_turns_that_showed_them(hotels):
-    learner, belief = shielded(hotels), believe(hotels, *SEARCH).belief
+    learner, belief = fallback(hotels), believe(hotels, *SEARCH).belief
     learner.observe(spoke(belief=belief, chosen_by="shadow"))
-    restarted = shielded(hotels, Record.model_validate_json(learner.record.model_dump_json()))
-    assert restarted.graduate().departures.taught == (named(hotels, SEARCH, "offer"),)
+    restarted = fallback(hotels, Record.model_validate_json(learner.record.model_dump_json()))
+    assert restarted.next_version().departures.taught == (named(hotels, SEARCH, "offer"),)
 
 
 def test_a_trial_meets_its_share_of_callers_and_logs_the_odds(hotels):
@@ -136,80 +136,83 @@ def test_departures_are_stored_with_the_weights_under_their_checksum(hotels):
 
 
 def test_trust_takes_agreement_in_many_different_situations(hotels):
-    learner = shielded(hotels)
+    learner = fallback(hotels)
     for number in range(400):
         hold(learner, f"same{number}", number % 10 > 0, chosen_by="fallback")
     for number in range(300):
         fields = {"chosen_by": "fallback", "action": "offer" if number % 5 else "repeat"}
         hold(learner, f"mixed{number}", number % 10 > 0, variety=number, **fields)
-    assert not learner.graduate().trusted
+    assert not learner.next_version().trusted
     earn_trust(learner)
-    assert learner.graduate().trusted
+    assert learner.next_version().trusted
 
 
 @pytest.mark.parametrize(
     "report", [lambda n: None, lambda n: True, lambda n: n % 10 > 0 or None, lambda n: False]
 )
 def test_trust_takes_outcomes_of_both_kinds(hotels, report):
-    earn_trust(learner := shielded(hotels), report)
-    assert not learner.graduate().trusted
+    earn_trust(learner := fallback(hotels), report)
+    assert not learner.next_version().trusted
 
 
 def test_failures_cost_trust_and_every_departure_also_if_they_come_as_corrections(hotels):
-    earn_trust(learner := shielded(hotels))
+    earn_trust(learner := fallback(hotels))
     learner.observe(lesson(hotels, "a", SEARCH, "offer"))
     for number in range(90):
         hold(learner, f"b{number}", number % 10 > 0)
         hold(learner, f"unreported{number}", None)
-    assert learner.graduate().trusted and learner.student.departures.taught
+    assert learner.next_version().trusted and learner.student.departures.taught
     for number in range(40):
         hold(learner, f"b{number}", False, revision=1)
-    assert not learner.graduate().trusted and learner.student.departures == Departures()
+    assert not learner.next_version().trusted and learner.student.departures == Departures()
     learner.observe(lesson(hotels, "later", ["hello()"], "offer", time=2.0))
-    assert learner.graduate().departures.taught == (named(hotels, ["hello()"], "offer"),)
+    assert learner.next_version().departures.taught == (named(hotels, ["hello()"], "offer"),)
 
 
 def test_lessons_about_hard_calls_are_not_blamed_for_them(hotels):
-    (learner := shielded(hotels)).observe(lesson(hotels, "a", SEARCH, "offer"))
+    (learner := fallback(hotels)).observe(lesson(hotels, "a", SEARCH, "offer"))
     for number in range(60):
         hold(learner, f"hard{number}", number % 5 < 2)
         hold(learner, f"easy{number}", number % 10 > 0, chosen_by="fallback")
-    assert learner.graduate().departures.taught
+    assert learner.next_version().departures.taught
 
 
 @pytest.mark.parametrize("by", [{"chosen_by": "fallback"}, {"teacher": "rules"}])
 def test_one_correction_outweighs_all_that_the_rules_have_said_there(hotels, by):
-    learner, situation = shielded(hotels), believe(hotels, *SEARCH)
+    learner, situation = fallback(hotels), believe(hotels, *SEARCH)
     [usual] = RulePolicy(hotels).choose([situation])
     said = {"belief": situation.belief, "action": usual, "advice": usual * ("teacher" in by), **by}
     for number in range(40):
         learner.observe(spoke(f"d{number}", **said))
     learner.catch_up()
-    assert learner.graduate().choose([situation]) == [usual]
+    assert learner.next_version().choose([situation]) == [usual]
     learner.observe(lesson(hotels, "d0", SEARCH, "offer", best=usual, revision=1))
     learner.catch_up()
-    assert learner.graduate().choose([situation]) == ["offer"] and learner.student.departures.taught
+    assert (
+        learner.next_version().choose([situation]) == ["offer"]
+        and learner.student.departures.taught
+    )
 
 
 def test_failures_reported_each_night_are_not_taken_for_a_fall(hotels, caplog):
-    earn_trust(learner := shielded(hotels))
+    earn_trust(learner := fallback(hotels))
     for day in range(3):
         numbers = range(1_000 * day + 2, 1_000 * day + 902)
         for number in numbers:
             hold(learner, f"d{number}", number % 10 > 0 or None, time=number)
         for number in numbers[8::10]:
             learner.observe(DialogueEnded(f"d{number}", 1, numbers[-1], False, 1))
-    assert learner.graduate().trusted and not learner.record.brake.set_aside
+    assert learner.next_version().trusted and not learner.record.brake.set_aside
 
 
 def test_the_brake_lets_go_if_outcomes_stop(hotels):
-    pass_the_brake(learner := shielded(hotels))
+    pass_the_brake(learner := fallback(hotels))
     for number in range(30):
         hold(learner, f"failed{number}", False)
     for number in range(201):
-        assert learner.graduate().wary
+        assert learner.next_version().wary
         hold(learner, f"unreported{number}", None)
-    assert not learner.graduate().wary
+    assert not learner.next_version().wary
 
 
 @pytest.mark.parametrize(
@@ -221,7 +224,7 @@ def test_which_outcomes_are_one_sided(successes, failures, verdict):
 
 
 def test_one_sided_outcomes_are_not_learned_from_nor_after_a_restart(hotels, caplog):
-    learner, restarted = shielded(hotels), shielded(hotels)
+    learner, restarted = fallback(hotels), fallback(hotels)
     reports = [n % 10 > 0 for n in range(300)] + [True] * 400 + [n % 10 > 0 for n in range(100)]
     for number, success in enumerate(reports):
         for event in hold(learner, f"d{number}", success):

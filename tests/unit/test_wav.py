@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from codriver import limits
 from codriver.errors import BadInput, Overloaded
-from codriver.gateway.speech import RATE, Speech, on_a_thread, read_wav
+from codriver.understanding.speech import RATE, Speech, on_a_thread, read_wav
 
 
 def tone(rate, seconds=0.5):

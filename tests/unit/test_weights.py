@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codriver.dialogue import features
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
+from codriver.domain.domain import load_domain
 from codriver.errors import BadInput
-from codriver.models import weights
+from codriver.models import features, weights
 from codriver.models.student import ARCHITECTURES, Student
 from tests.support import HOTELS_CSV, HOTELS_YAML, write_hotels
 
@@ -22,8 +21,8 @@ def student(hotels, request):
     )
 
 
-def test_weights_come_back_whole_when_venues_and_values_have_changed(student, tmp_path):
-    changed = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + "New,airport,none,1,9"))
+def test_weights_come_back_whole_when_items_and_values_have_changed(student, tmp_path):
+    changed = load_domain(write_hotels(tmp_path, items=HOTELS_CSV + "New,airport,none,1,9"))
     loaded = weights.load(weights.dump(student), make_task(changed), "file")
     assert (loaded.version, loaded.trusted, loaded.exploration) == (3, True, 0.1)
     np.testing.assert_equal(loaded.scorer.tensors, student.scorer.tensors)

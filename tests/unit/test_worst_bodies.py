@@ -10,11 +10,11 @@ from starlette.requests import Request
 
 from codriver import limits
 from codriver.errors import TooLarge
-from codriver.gateway.intents import Intent, Interpreter, entities_in
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.routing import _values_in, read_body
 from codriver.gateway.schema import TurnBody
 from codriver.gateway.service import GatewayService
+from codriver.understanding.intents import Intent, Interpreter, entities_in
 from codriver.v1.gateway_pb2 import TakeTurnRequest
 from tests.front_ends import dialogflow
 from tests.unit.test_worst_text import steps

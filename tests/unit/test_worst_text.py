@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from codriver import limits
 from codriver.dialogue.acts import Act, Hypothesis
-from codriver.dialogue.domain import Domain, load_domain
 from codriver.dialogue.nbest import admit
-from codriver.dialogue.normal_forms import normalized
-from codriver.dialogue.spec import Lists
-from codriver.dialogue.table import read_csv
-from codriver.gateway.understanding import Understanding, words
+from codriver.domain.domain import Domain, load_domain
+from codriver.domain.normal_forms import normalized
+from codriver.domain.spec import Lists
+from codriver.domain.table import read_csv
+from codriver.understanding import words
+from codriver.understanding.reader import BuiltInReader
 from tests.support import HOTELS_CSV, acts, write_hotels
 
 LAPTOPS = Path(__file__).parents[2] / "examples" / "laptops"
@@ -60,29 +61,29 @@ def filled(piece, length=limits.TEXT_CHARACTERS):
 )
 @pytest.mark.parametrize("said", [acts("request(brand)"), LISTED], ids=["asked", "listed"])
 def test_no_repeated_piece_costs_ten_plain_texts(laptops, piece, said):
-    hear = Understanding(laptops).hear
+    hear = BuiltInReader(laptops).hear
     assert steps(hear, [(filled(piece), 1)], said) < 10 * steps(hear, [(filled(PLAIN), 1)], said)
 
 
 def test_a_wish_is_heard_at_either_end_of_a_text_full_of_mentions(laptops):
-    heard = Understanding(laptops).read(f"blue {filled('ram ', 1_980)} not Alder", ())
+    heard = BuiltInReader(laptops).read(f"blue {filled('ram ', 1_980)} not Alder", ())
     assert {*acts("inform(colour=blue) deny(brand=Alder)")} <= {*heard}
 
 
 def test_a_list_full_of_different_values_costs_under_ten_plain_lists(tmp_path):
     names = ["".join(letters) for letters in product("bdgkz", "aiu", "bdgkz", "aiu", "bdgkz")]
     rows = "".join(f"{name} inn,harbour,{name}x,1,0\n" for name in names)
-    domain = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + rows))
+    domain = load_domain(write_hotels(tmp_path, items=HOTELS_CSV + rows))
     crowded = [(" ".join(f"{name}x" for name in names[n::50][:14]), 0.02) for n in range(50)]
     plain = [(f"{n} {filled(PLAIN, 94)}", 0.02) for n in range(50)]
-    hear = Understanding(domain).hear
+    hear = BuiltInReader(domain).hear
     assert steps(hear, crowded, ()) < 10 * steps(hear, plain, ())
 
 
 def test_spelling_stops_at_its_limit_for_the_whole_turn(tmp_path, monkeypatch):
     names = ["mac" + "".join(letters) for letters in product("bdgkz", "aiu", repeat=3)]
     rows = "".join(f"{name},harbour,full,1,0\n" for name in names)
-    domain = load_domain(write_hotels(tmp_path, venues=HOTELS_CSV + rows))
+    domain = load_domain(write_hotels(tmp_path, items=HOTELS_CSV + rows))
     compared, extract = [], words.process.extract
 
     def counting(word, group, **options):
@@ -90,7 +91,7 @@ def test_spelling_stops_at_its_limit_for_the_whole_turn(tmp_path, monkeypatch):
         return extract(word, group, **options)
 
     monkeypatch.setattr(words.process, "extract", counting)
-    heard = Understanding(domain).hear([(f"{name}y", 0.02) for name in names[:50]], ())
+    heard = BuiltInReader(domain).hear([(f"{name}y", 0.02) for name in names[:50]], ())
     assert limits.SPELLING_COMPARISONS / 2 < sum(compared) <= limits.SPELLING_COMPARISONS
     assert any(hypothesis.acts for hypothesis in heard)
 

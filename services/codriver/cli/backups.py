@@ -12,7 +12,7 @@ from codriver import files
 from codriver.cli import options
 from codriver.cli.settings import CLUSTER, with_settings
 from codriver.errors import BadInput
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 
 PLACE = {"data": options.Data, "kafka": CLUSTER["kafka"], "redis": CLUSTER["redis"]}
 
@@ -23,9 +23,9 @@ def backup(
     out: Annotated[Path, typer.Option(metavar="PATH", help="The ZIP file to write.")],
 ) -> None:
     """Copy the database and tokens of `serve` into one file. The system may be running."""
-    from codriver.cli.log_places import note
-    from codriver.runtime.data_folder import DataFolder
-    from codriver.runtime.embedded import backups
+    from codriver.lab.log_locations import note
+    from codriver.storage.data_folder import DataFolder
+    from codriver.storage.sqlite import backups
 
     folder = DataFolder(settings.data)
     _refuse_cluster(settings, in_stack=folder.stack.exists() and not folder.database.exists())
@@ -53,9 +53,9 @@ def restore(
     path: Annotated[Path, typer.Argument(help="A file that `codriver backup` wrote.")],
 ) -> None:
     """Put a backup into --data, which must not be served. What is there is kept beside it."""
-    from codriver.cli.log_places import note
-    from codriver.runtime.data_folder import DataFolder
-    from codriver.runtime.embedded import backups
+    from codriver.lab.log_locations import note
+    from codriver.storage.data_folder import DataFolder
+    from codriver.storage.sqlite import backups
 
     folder = DataFolder(settings.data)
     _refuse_cluster(settings)
@@ -66,24 +66,24 @@ def restore(
 
 
 def _refuse_cluster(settings: Settings, *, in_stack: bool = False) -> None:
-    from codriver.cli import log_places
+    from codriver.lab import log_locations
 
-    reached = log_places.of_stack(settings)
-    if in_stack or any(log_places.in_cluster(reached, server) for server in ("kafka", "redis")):
+    reached = log_locations.of_stack(settings)
+    if in_stack or any(log_locations.in_cluster(reached, server) for server in ("kafka", "redis")):
         raise BadInput(
             "this system is in Kafka and Redis, and `backup` and `restore` are for the folder of "
             "`serve`. Save its log with `codriver export` and bring it back with `codriver "
             "replay`; docs/deploying.md has the whole procedure"
         )
-    log_places.note_other_system(settings)
+    log_locations.note_other_system(settings)
 
 
 def _contents(path: Path, report: Callable[[str], object]) -> str:
     from codriver.gateway.owner import damaged_versions
-    from codriver.runtime.embedded.bus import EmbeddedBus
-    from codriver.runtime.embedded.database import Database
-    from codriver.runtime.embedded.store import SqliteStore
-    from codriver.runtime.logins import Logins
+    from codriver.messaging.embedded.bus import EmbeddedBus
+    from codriver.storage.logins import Logins
+    from codriver.storage.sqlite.database import Database
+    from codriver.storage.sqlite.store import SqliteStore
 
     with closing(Database(path, read_only=True)) as database:
         store = SqliteStore(EmbeddedBus(database))

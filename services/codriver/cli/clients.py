@@ -10,14 +10,14 @@ from codriver.cli import options
 from codriver.cli.display import progress
 from codriver.cli.settings import CLIENT, with_settings
 from codriver.errors import Unavailable
-from codriver.runtime.settings import Address, Settings
+from codriver.settings import Address, Settings
 
 
 @with_settings(CLIENT, {"domain": options.DomainFolder})
 def chat(settings: Settings) -> None:
     """Talk to the running system or, if there is none, to the rules on --domain."""
     from codriver.cli import conversation
-    from codriver.cli.remote import connected, locate
+    from codriver.grpc_client import connected, locate
 
     if locate(settings) is None:
         typer.echo("No system is running, so the rules answer and nothing is learned.", err=True)
@@ -41,7 +41,7 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """Have simulated callers ring the running system, which learns from them."""
-    from codriver.cli.remote import CALL_DEADLINE, connected
+    from codriver.grpc_client import CALL_DEADLINE, connected
     from codriver.lab.episode import Outcome
     from codriver.lab.evaluation import Means
     from codriver.v1.simulator_pb2 import SimulateRequest
@@ -68,7 +68,7 @@ def simulate(
 @with_settings(CLIENT)
 def status(settings: Settings, as_json: options.Json = False) -> None:
     """Show the running system's budget, policy version and recent success."""
-    from codriver.cli.remote import connected
+    from codriver.grpc_client import connected
 
     with connected(settings) as remote:
         answer = remote.status()
@@ -83,7 +83,7 @@ def status(settings: Settings, as_json: options.Json = False) -> None:
 
 def health(address: Annotated[str, typer.Argument(metavar="HOST:PORT")]) -> None:
     """Succeed only if the service that has this --health address is ready."""
-    from codriver.cli.remote import is_ready
+    from codriver.grpc_client import is_ready
 
     if not is_ready(str(Address.parse(address))):
         raise Unavailable(f"{address} is not ready; its log says why")

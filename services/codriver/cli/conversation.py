@@ -7,17 +7,17 @@ from typing import Protocol
 import typer
 
 from codriver import limits
-from codriver.cli.remote import Remote
 from codriver.dialogue.acts import GOODBYE, WELCOME, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
 from codriver.dialogue.wording import Speaker
-from codriver.gateway.understanding import Understanding
+from codriver.domain.domain import load_domain
+from codriver.grpc_client import GrpcClient
 from codriver.models.rules import RulePolicy
 from codriver.tracker.rules import Tracker
+from codriver.understanding.reader import BuiltInReader
 from codriver.v1 import gateway_pb2 as pb
 
 
@@ -29,7 +29,7 @@ class Partner(Protocol):
 
 
 class LiveCall:
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: GrpcClient) -> None:
         self._remote = remote
         started = remote.call(remote.gateway.StartDialogue, pb.StartDialogueRequest())
         self.welcome: str = started.text
@@ -51,7 +51,7 @@ class Rehearsal:
     def __init__(self, folder: Path | None) -> None:
         self._domain = load_domain(folder)
         self._task = make_task(self._domain)
-        self._understanding, self._speaker = Understanding(self._domain), Speaker(self._domain)
+        self._understanding, self._speaker = BuiltInReader(self._domain), Speaker(self._domain)
         self._tracker, self._rules = Tracker(self._domain), RulePolicy(self._task)
         self._belief, self._said = Belief(), WELCOME
         self.welcome = self._speaker.speak(self._said, self._belief)

@@ -7,7 +7,7 @@ import typer
 
 from codriver import files
 from codriver.cli import options
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 
 
 def demo(

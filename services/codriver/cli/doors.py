@@ -13,17 +13,17 @@ from codriver.console.api import Console
 from codriver.console.app import console_app
 from codriver.gateway.http import http_app
 from codriver.gateway.owner import OwnerService
-from codriver.runtime.after_sync import Synced, grpc_after_sync, http_after_sync
-from codriver.runtime.checks import Checks
-from codriver.runtime.data_folder import CONSOLE, Listening, Tokens
-from codriver.runtime.grpc_server import LIVENESS, GrpcServer, Service
-from codriver.runtime.http_server import HttpServer
-from codriver.runtime.ledger import Ledger
-from codriver.runtime.logins import Logins
-from codriver.runtime.metrics import StatusCollector
-from codriver.runtime.metrics_app import metrics_app
-from codriver.runtime.open_files import connections_by_port
-from codriver.runtime.settings import Address, Certificate, Settings
+from codriver.serving.grpc_server import LIVENESS, GrpcServer, Service
+from codriver.serving.health import HealthChecks
+from codriver.serving.http_server import HttpServer
+from codriver.serving.metrics import StatusCollector
+from codriver.serving.metrics_app import metrics_app
+from codriver.serving.open_files import connections_by_port
+from codriver.serving.wait_for_sync import Synced, grpc_after_sync, http_after_sync
+from codriver.settings import Address, Certificate, Settings
+from codriver.storage.data_folder import CONSOLE, Listening, Tokens
+from codriver.storage.logins import Logins
+from codriver.storage.recent_dialogues import RecentDialogues
 
 OWNERS_SERVICES = ("teacher", "learner")
 
@@ -60,7 +60,7 @@ class Doors:
             tls=certificate is not None,
         )
 
-    async def open(self, parts: Parts, tokens: Tokens, checks: Checks) -> None:
+    async def open(self, parts: Parts, tokens: Tokens, checks: HealthChecks) -> None:
         for name in self._services:
             if name != "gateway":
                 token = tokens.teacher_token if name in OWNERS_SERVICES else tokens.api_token
@@ -80,16 +80,18 @@ class Doors:
             self._stack.callback(setattr, parts.simulator, "stopping", True)
         gc.freeze()  # Or each full collection would stall turns while it walked every library.
 
-    def _open_gateway(self, http: HttpServer, parts: Parts, tokens: Tokens, checks: Checks) -> None:
-        ledger, logins = Ledger(parts.store), Logins(parts.store, tokens.teacher_token)
+    def _open_gateway(
+        self, http: HttpServer, parts: Parts, tokens: Tokens, checks: HealthChecks
+    ) -> None:
+        recent, logins = RecentDialogues(parts.store), Logins(parts.store, tokens.teacher_token)
         self._add(parts.gateway_service, tokens.api_token)
-        self._add(OwnerService(parts.store, ledger, logins), tokens.teacher_token)
+        self._add(OwnerService(parts.store, recent, logins), tokens.teacher_token)
         if self._settings.metrics:
             prometheus_client.REGISTRY.register(collector := StatusCollector(parts.gateway.status))
             self._stack.callback(prometheus_client.REGISTRY.unregister, collector)
         app = http_app(parts.gateway, tokens.api_token, checks)
         console = Console(
-            parts.desk, parts.gateway, parts.switchboard, ledger, logins, self._settings
+            parts.inbox, parts.gateway, parts.turn_client, recent, logins, self._settings
         )
         app.mount(CONSOLE, console_app(console))
         http.start(http_after_sync(app, self.synced) if self.synced else app, self._grace)

@@ -10,7 +10,7 @@ from codriver import files
 from codriver.cli import options
 from codriver.cli.display import progress
 from codriver.errors import BadInput
-from codriver.runtime.settings import DEFAULT_BUDGET, Settings
+from codriver.settings import DEFAULT_BUDGET, Settings
 
 
 def train(
@@ -38,10 +38,10 @@ def train(
     config: options.Config = None,
 ) -> None:
     """Train a student on simulated callers, and write its weights and a report."""
-    from codriver.dialogue.domain import load_domain
     from codriver.dialogue.strategies import strategy_named
     from codriver.dialogue.task import make_task
-    from codriver.models.catalog import teacher_named
+    from codriver.domain.domain import load_domain
+    from codriver.models.registry import teacher_named
 
     files.check_writable(out, folder=True)
     for name in ("policy.safetensors", "dialogues.csv", "tests.csv", "report.html"):
@@ -54,7 +54,9 @@ def train(
     from codriver.lab import training
     from codriver.lab.results import save_run
 
-    plan = training.Plan(strategy, budget, dialogues, test_every, test_dialogues, seed, ask=ask)
+    plan = training.TrainingConfig(
+        strategy, budget, dialogues, test_every, test_dialogues, seed, ask=ask
+    )
     with progress("Training", dialogues) as show:
 
         def on_dialogue(run: training.Run) -> None:
@@ -85,18 +87,20 @@ def evaluate(
     config: options.Config = None,
 ) -> None:
     """Test a policy on simulated callers."""
-    from codriver.dialogue.domain import load_domain
     from codriver.dialogue.task import make_task
+    from codriver.domain.domain import load_domain
     from codriver.lab.evaluation import Means, play
-    from codriver.models.catalog import chooser_named
-    from codriver.simulator.caller import Line
+    from codriver.models.registry import chooser_named
+    from codriver.simulator.caller import CallConditions
 
     if report:
         files.check_writable(report, folder=False)
     task = make_task(load_domain(domain), preset)
     outcomes = []
     with progress("Testing", dialogues) as show:
-        for outcome in play(task, chooser_named(policy, task), dialogues, seed, Line(noise)):
+        for outcome in play(
+            task, chooser_named(policy, task), dialogues, seed, CallConditions(noise)
+        ):
             outcomes.append(outcome)
             show(len(outcomes), "")
     if report:
@@ -119,7 +123,7 @@ def track(
     config: options.Config = None,
 ) -> None:
     """Run the tracker over DSTC2 calls, and score it where they have labels."""
-    from codriver.dialogue.domain import load_domain
+    from codriver.domain.domain import load_domain
     from codriver.lab import dstc2, tracking
 
     files.check_writable(out, folder=False)

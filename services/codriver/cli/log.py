@@ -12,11 +12,11 @@ from codriver import files
 from codriver.cli import options
 from codriver.cli.settings import CLUSTER, KAFKA, LEARNING, with_settings
 from codriver.errors import BadInput
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 
 if TYPE_CHECKING:
     from codriver.cli.replaying import Replay
-    from codriver.runtime.spool import Spool
+    from codriver.storage.sorted_log import SortedLog
 
 
 def _moment(help: str) -> Any:
@@ -42,14 +42,14 @@ def export(
     until: Until = None,
 ) -> None:
     """Write the event log of --data or of --kafka as JSON Lines. The system may be running."""
-    from codriver.cli import log_places
-    from codriver.runtime.log_file import write_log
+    from codriver.lab import log_locations
+    from codriver.storage.log_file import write_log
 
     files.check_writable(out, folder=False)
     if out.resolve().parent == settings.data.resolve() and out.suffix != ".jsonl":
         raise BadInput(f"--out: in the data folder, {out.name} must end in .jsonl")
-    settings, span = log_places.of_stack(settings), log_places.Span(since, until)
-    with log_places.system_log(settings, span) as events:
+    settings, span = log_locations.of_stack(settings), log_locations.Span(since, until)
+    with log_locations.system_log(settings, span) as events:
         written = write_log(out, events)
     typer.echo(f"Wrote {written:,} events to {out}")
 
@@ -72,26 +72,26 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Rebuild a system from a log, into a new --data or an empty --redis, or repair a --redis."""
-    from codriver.cli import log_places
+    from codriver.lab import log_locations
 
     if out and compare:
         raise BadInput("give --out or --compare, not both")
     if out:
         _check_out(out, file)
-    settings, span = log_places.of_stack(settings), log_places.Span(since, until)
+    settings, span = log_locations.of_stack(settings), log_locations.Span(since, until)
     if out or compare:
-        with log_places.spooled(file, settings, span) as spool:
-            job = _replay_of(spool, settings, as_json)
+        with log_locations.spooled(file, settings, span) as sorted_log:
+            job = _replay_of(sorted_log, settings, as_json)
             job.retrain(out) if out else job.compare(compare or "")
         return
-    if not (since or until) and log_places.holds_system_in_redis(settings):
+    if not (since or until) and log_locations.holds_system_in_redis(settings):
         _repair(settings, file, as_json)
         return
-    log_places.check_empty(settings)
+    log_locations.check_empty(settings)
     if since:
-        log_places.note("What was spent before --since is not counted against the budget.")
-    with log_places.spooled(file, settings, span) as spool:
-        _replay_of(spool, settings, as_json).rebuild(cut_short=until is not None)
+        log_locations.note("What was spent before --since is not counted against the budget.")
+    with log_locations.spooled(file, settings, span) as sorted_log:
+        _replay_of(sorted_log, settings, as_json).rebuild(cut_short=until is not None)
 
 
 @with_settings(LEARNING, CLUSTER)
@@ -105,14 +105,13 @@ def warm_start(
     as_json: options.Json = False,
 ) -> None:
     """Start a new system from another bot's past calls, as if it had shadowed them."""
-    from codriver.cli import log_places
-    from codriver.dialogue.domain import load_domain
     from codriver.dialogue.task import make_task
-    from codriver.lab import logged_calls
-    from codriver.runtime.records import describe
-    from codriver.runtime.spool import Spool
+    from codriver.domain.domain import load_domain
+    from codriver.lab import log_locations, logged_calls
+    from codriver.storage.records import describe
+    from codriver.storage.sorted_log import SortedLog
 
-    _check_out(out, calls) if out else log_places.check_empty(settings)
+    _check_out(out, calls) if out else log_locations.check_empty(settings)
     task = make_task(load_domain(settings.domain), settings.preset)
     if calls.is_dir():
         past = logged_calls.read_dstc2(calls, task.domain, source)
@@ -121,26 +120,31 @@ def warm_start(
     events, lacking = logged_calls.as_events(task, past)
     if lacking:
         commonest = ", ".join(f"{act} ({count:,})" for act, count in lacking.most_common(5))
-        log_places.note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
+        log_locations.note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
     if not events:
         raise BadInput(f"{calls}: holds no calls")
 
     from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
 
     domain = describe(task, settings.domain)
-    with closing(Spool(enumerate([domain, *events]))) as spool:
-        job = Replay(spool, task, domain, settings, as_json)
+    with closing(SortedLog(enumerate([domain, *events]))) as sorted_log:
+        job = Replay(sorted_log, task, domain, settings, as_json)
         job.retrain(out) if out else job.rebuild()
 
 
 def _repair(settings: Settings, file: Path | None, as_json: bool) -> None:
-    from codriver.cli import cluster_replay, log_places
-    from codriver.runtime.cluster.catch_up import listed
+    from codriver.lab import log_locations
+    from codriver.messaging.kafka import rebuild
+    from codriver.messaging.kafka.redis_catch_up import listed
 
     from_kafka = settings.kafka and not file  # It is then read in place.
-    everything = log_places.Span(None, None)
-    with nullcontext() if from_kafka else log_places.spooled(file, settings, everything) as spool:
-        lacked = cluster_replay.repair(settings, spool)
+    everything = log_locations.Span(None, None)
+    with (
+        nullcontext()
+        if from_kafka
+        else log_locations.spooled(file, settings, everything) as sorted_log
+    ):
+        lacked = rebuild.repair(settings, sorted_log)
     if as_json:
         typer.echo(json.dumps({"put_back": lacked}))
     elif lacked:
@@ -149,14 +153,14 @@ def _repair(settings: Settings, file: Path | None, as_json: bool) -> None:
         typer.echo("Redis already holds all that the log has")
 
 
-def _replay_of(spool: "Spool", settings: Settings, as_json: bool) -> "Replay":
-    from codriver.cli.log_places import note
-    from codriver.dialogue.domain import load_domain
+def _replay_of(sorted_log: "SortedLog", settings: Settings, as_json: bool) -> "Replay":
     from codriver.dialogue.events import DomainSet
     from codriver.dialogue.task import make_task
-    from codriver.runtime import records
+    from codriver.domain.domain import load_domain
+    from codriver.lab.log_locations import note
+    from codriver.storage import records
 
-    logged = spool.of_kind(DomainSet)
+    logged = sorted_log.of_kind(DomainSet)
     preset = logged[-1].preset if logged and not settings.given["preset"] else settings.preset
     task = make_task(load_domain(settings.domain), preset)
     domain = records.describe(task, settings.domain)
@@ -167,7 +171,7 @@ def _replay_of(spool: "Spool", settings: Settings, as_json: bool) -> "Replay":
 
     from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
 
-    return Replay(spool, task, domain, settings, as_json)
+    return Replay(sorted_log, task, domain, settings, as_json)
 
 
 def _check_out(out: Path, source: Path | None) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from codriver.dialogue.strategies import ASKS, STRATEGIES, strategy_named
 from codriver.errors import BadInput
-from codriver.runtime.settings import Address, Settings
+from codriver.settings import Address, Settings
 
 LARGEST = 2**31 - 1
 

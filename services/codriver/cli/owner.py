@@ -10,7 +10,7 @@ import typer
 
 from codriver.cli import options
 from codriver.cli.settings import CLIENT, with_settings
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 
 policy = typer.Typer(help="List policy versions, and roll back to one.", no_args_is_help=True)
 login = typer.Typer(help="Manage logins for the console.", no_args_is_help=True)
@@ -21,8 +21,8 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
     """Calls OwnerService by a method's name: in the running system, or else on its data folder."""
     import asyncio
 
-    from codriver.cli.remote import connected, locate
-    from codriver.runtime.data_folder import DataFolder
+    from codriver.grpc_client import connected, locate
+    from codriver.storage.data_folder import DataFolder
     from codriver.v1 import owner_pb2
 
     def request(method: str, fields: dict[str, Any]) -> Any:
@@ -36,18 +36,18 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
             )
         return
 
-    from codriver.cli.log_places import note_other_system
     from codriver.gateway.owner import OwnerService
-    from codriver.runtime.embedded.bus import EmbeddedBus
-    from codriver.runtime.embedded.opening import opened
-    from codriver.runtime.embedded.store import SqliteStore
-    from codriver.runtime.ledger import Ledger
-    from codriver.runtime.logins import Logins
+    from codriver.lab.log_locations import note_other_system
+    from codriver.messaging.embedded.bus import EmbeddedBus
+    from codriver.storage.logins import Logins
+    from codriver.storage.recent_dialogues import RecentDialogues
+    from codriver.storage.sqlite.opening import opened
+    from codriver.storage.sqlite.store import SqliteStore
 
     note_other_system(settings)
     with opened(folder) as database:
         store = SqliteStore(EmbeddedBus(database))
-        service = OwnerService(store, Ledger(store), Logins(store, ""))
+        service = OwnerService(store, RecentDialogues(store), Logins(store, ""))
         yield lambda name, /, **fields: asyncio.run(getattr(service, name)(request(name, fields)))
 
 
@@ -55,7 +55,7 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
 @with_settings(CLIENT)
 def list_versions(settings: Settings, as_json: options.Json = False) -> None:
     """Show the kept versions, newest first, with the success of the dialogues they spoke in."""
-    from codriver.runtime.ledger import interval
+    from codriver.storage.recent_dialogues import interval
 
     with _owner(settings) as call:
         versions = call("ListVersions").versions

@@ -10,27 +10,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from codriver.dialogue.domain import Domain, load_domain
 from codriver.dialogue.strategies import strategy_named
 from codriver.dialogue.task import Task, make_task
+from codriver.domain.domain import Domain, load_domain
 from codriver.errors import BadInput
 from codriver.gateway.gateway import Gateway
-from codriver.gateway.hearing import Hearing, Reader, Transcriber
 from codriver.gateway.service import GatewayService
-from codriver.models.catalog import teacher_named
+from codriver.messaging.bus import Bus
+from codriver.messaging.turn_client import Manners, TurnClient
+from codriver.models.registry import teacher_named
 from codriver.models.rules import RulePolicy
-from codriver.runtime import records
-from codriver.runtime.bus import Bus
-from codriver.runtime.settings import HUMAN, LLM, Settings
-from codriver.runtime.store import Store
-from codriver.runtime.switchboard import Manners, Switchboard
+from codriver.settings import HUMAN, LLM, Settings
 from codriver.simulator.service import SimulatorService
-from codriver.teacher.companion import Companion
-from codriver.teacher.desk import Desk
+from codriver.storage import records
+from codriver.storage.ports import Store
+from codriver.teacher.arbiter import Arbiter
+from codriver.teacher.inbox import Inbox
 from codriver.teacher.pacing import Pacing
 from codriver.teacher.service import TeacherService
 from codriver.teacher.teachers import ModelTeacher, People, Teacher
 from codriver.tracker.service import TrackerService
+from codriver.understanding.hearing import Hearing, Reader, Transcriber
 
 if TYPE_CHECKING:
     from codriver.learner.service import LearnerService
@@ -71,13 +71,13 @@ def _transcriber(settings: Settings) -> Transcriber | None:
     if not (settings.whisper or settings.transcribe_url):
         return None
 
-    from codriver.gateway.speech import Endpoint, Speech, on_a_thread
+    from codriver.understanding.speech import Endpoint, Speech, on_a_thread
 
     if settings.transcribe_url and settings.transcribe_model:
         url, model = settings.transcribe_url, settings.transcribe_model
         return Speech(Endpoint(url, model, settings.transcribe_key, settings.transcribe_language))
     try:
-        from codriver.models.whisper import Whisper
+        from codriver.understanding.whisper import Whisper
     except ModuleNotFoundError as error:
         raise BadInput(
             "--whisper needs the speech extra: pip install 'codriver[speech]'"
@@ -89,7 +89,7 @@ def _reader(settings: Settings, domain: Domain) -> Reader | None:
     if not settings.rasa_url:
         return None
 
-    from codriver.gateway.rasa_nlu import RasaNlu
+    from codriver.understanding.rasa_nlu import RasaNlu
 
     return RasaNlu(domain, settings.rasa_url, settings.rasa_token)
 
@@ -103,18 +103,18 @@ class Parts:
         self._kit, self._lead = kit, lead
 
     @cached_property
-    def switchboard(self) -> Switchboard:
+    def turn_client(self) -> TurnClient:
         settings = self.settings
         manners = Manners(
             settings.turn_deadline, settings.idle_timeout, settings.max_open_dialogues
         )
-        return Switchboard(self.task.domain, self.bus, self.store, manners)
+        return TurnClient(self.task.domain, self.bus, self.store, manners)
 
     @cached_property
     def gateway(self) -> Gateway:
         domain, s = self.task.domain, self.settings
         hearing = Hearing(domain, self._kit.transcriber, _reader(s, domain))
-        return Gateway(domain, self.switchboard, self.store, hearing, s.share, self.logged)
+        return Gateway(domain, self.turn_client, self.store, hearing, s.share, self.logged)
 
     async def logged(self) -> None:
         """Returns once all that this process has had the store log is safe."""
@@ -127,7 +127,7 @@ class Parts:
     def simulator(self) -> SimulatorService:
         patience = self.settings.turn_deadline if self.settings.lock_step else None
         return SimulatorService(
-            self.task.domain, self.switchboard, self.store, patience, self.learning
+            self.task.domain, self.turn_client, self.store, patience, self.learning
         )
 
     async def learning(self) -> None:
@@ -147,10 +147,10 @@ class Parts:
         return PolicyService(untrained, self.bus, self.store, seed, self.settings.lock_step)
 
     @cached_property
-    def desk(self) -> Desk:
+    def inbox(self) -> Inbox:
         fallback = RulePolicy(self.task) if self.settings.fallback else None
-        companion = Companion(self.task, self.strategy, fallback, self.settings.seed)
-        return Desk(self.task, self.store, companion, self.settings.teacher_wait)
+        arbiter = Arbiter(self.task, self.strategy, fallback, self.settings.seed)
+        return Inbox(self.task, self.store, arbiter, self.settings.teacher_wait)
 
     @cached_property
     def teacher(self) -> TeacherService:
@@ -159,15 +159,15 @@ class Parts:
         paced = self.strategy.ask == "unsure" and not self.settings.lock_step
         pacing = Pacing() if paced else None
         return TeacherService(
-            self.task, self.bus, self.store, self.desk, self._kit.teachers, pacing
+            self.task, self.bus, self.store, self.inbox, self._kit.teachers, pacing
         )
 
     @cached_property
     def learner(self) -> LearnerService:
-        from codriver.learner.method import Course
-        from codriver.learner.service import LearnerService, Timetable
+        from codriver.learner.method import LearnerConfig
+        from codriver.learner.service import LearnerService, PublishSchedule
 
         s = self.settings
-        course = Course(self.strategy, s.seed, s.fallback, trials=s.trials)
-        timetable = Timetable(s.publish_interval, s.lock_step)
-        return LearnerService(self.task, self.bus, self.store, course, timetable, self._lead)
+        config = LearnerConfig(self.strategy, s.seed, s.fallback, trials=s.trials)
+        schedule = PublishSchedule(s.publish_interval, s.lock_step)
+        return LearnerService(self.task, self.bus, self.store, config, schedule, self._lead)

@@ -10,44 +10,49 @@ import typer
 
 from codriver import files
 from codriver.cli.display import progress
-from codriver.cli.log_places import empty_store, note
 from codriver.dialogue.events import BudgetSet, DomainSet, PolicyPinned
 from codriver.dialogue.strategies import strategy_named
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
 from codriver.lab import replay
+from codriver.lab.log_locations import empty_store, note
 from codriver.learner.learner import Learner
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.models import weights
-from codriver.models.catalog import chooser_named
+from codriver.models.registry import chooser_named
 from codriver.models.student import Student
-from codriver.runtime.settings import Settings
-from codriver.runtime.spool import Spool
+from codriver.settings import Settings
+from codriver.storage.sorted_log import SortedLog
 
 DIFFERENCES = 5
 
 
 class Replay:
     def __init__(
-        self, spool: Spool, task: Task, domain: DomainSet, settings: Settings, as_json: bool
+        self,
+        sorted_log: SortedLog,
+        task: Task,
+        domain: DomainSet,
+        settings: Settings,
+        as_json: bool,
     ) -> None:
-        self._spool, self._task, self._domain = spool, task, domain
+        self._sorted_log, self._task, self._domain = sorted_log, task, domain
         self._settings, self._as_json = settings, as_json
 
     def rebuild(self, *, cut_short: bool = False) -> None:
-        spool, learner = self._spool, self._learner()
-        empty = empty_store(self._settings, spool, cut_short=cut_short)
+        sorted_log, learner = self._sorted_log, self._learner()
+        empty = empty_store(self._settings, sorted_log, cut_short=cut_short)
         with empty as (store, place), self._progress() as show:
-            partial = replay.rebuild(spool, learner, store, self._domain, show)
+            partial = replay.rebuild(sorted_log, learner, store, self._domain, show)
             status = store.status()
         if partial:
             note(f"{partial:,} dialogues lack turns: they are learned from, but not counted.")
         if status.shadow_turns:
             agreed = f"{status.shadow_agreed:,} of the {status.shadow_turns:,} turns"
             note(f"As it learned, the student agreed with {agreed} that another bot answered.")
-        if not spool.of_kind(BudgetSet):
+        if not sorted_log.of_kind(BudgetSet):
             note("The log does not say what the budget is, so the next start sets it.")
-        if (pins := spool.of_kind(PolicyPinned)) and pins[-1].version and not status.pinned:
+        if (pins := sorted_log.of_kind(PolicyPinned)) and pins[-1].version and not status.pinned:
             note(f"Version {pins[-1].version} was pinned. The log lacks its weights, so none is.")
         self._print(
             status._asdict() | {"memory": len(learner.memory)},
@@ -61,7 +66,7 @@ class Replay:
     def retrain(self, out: Path) -> None:
         learner = self._learner()
         with self._progress() as show:
-            dialogues = sum(1 for _ in replay.relearn(self._spool, learner, show))
+            dialogues = sum(1 for _ in replay.relearn(self._sorted_log, learner, show))
         files.write(out, weights.dump(learner.student))
         self._print(
             {"dialogues": dialogues, "lessons": learner.student.lessons},
@@ -71,7 +76,7 @@ class Replay:
     def compare(self, name: str) -> None:
         candidate = chooser_named(name, self._task)
         with self._progress() as show:
-            found = replay.compare(self._spool, self._task, candidate, show)
+            found = replay.compare(self._sorted_log, self._task, candidate, show)
         if not (turns := found.turns.total()):
             raise BadInput("the log has no turn with a choice of replies")
         shares = {by: found.agreed[by] / count for by, count in sorted(found.turns.items())}
@@ -92,11 +97,11 @@ class Replay:
         settings = self._settings
         strategy = strategy_named(settings.strategy, settings.ask)
         start = Student.untrained(self._task, settings.seed, strategy.architecture)
-        return Learner(start, Course(strategy, settings.seed, settings.fallback))
+        return Learner(start, LearnerConfig(strategy, settings.seed, settings.fallback))
 
     @contextmanager
     def _progress(self) -> Iterator[replay.Progress]:
-        with progress("Replaying", self._spool.dialogues()) as show:
+        with progress("Replaying", self._sorted_log.dialogues()) as show:
             yield lambda done: show(done, "")
 
     def _print(self, figures: dict[str, Any], text: str) -> None:

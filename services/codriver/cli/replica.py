@@ -10,19 +10,19 @@ from functools import partial
 from codriver.cli.doors import OWNERS_SERVICES, Doors
 from codriver.cli.parts import Kit, Parts, load_kit
 from codriver.errors import Unavailable
-from codriver.runtime import records
-from codriver.runtime.cluster.brokers import LEARNER, TURN_PATH, Brokers
-from codriver.runtime.cluster.bus import KafkaBus
-from codriver.runtime.cluster.catch_up import CatchUp
-from codriver.runtime.cluster.kafka_errors import outages
-from codriver.runtime.cluster.keyspace import Keyspace, no_state
-from codriver.runtime.cluster.offsets import Resumption
-from codriver.runtime.cluster.outbox import GATHERING, Outbox
-from codriver.runtime.cluster.roll import Roll
-from codriver.runtime.cluster.store import RedisStore
-from codriver.runtime.data_folder import DataFolder, Tokens
-from codriver.runtime.settings import Settings
-from codriver.runtime.worker import GRACE, Worker
+from codriver.messaging.kafka.brokers import LEARNER, TURN_PATH, Brokers
+from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.errors import outages
+from codriver.messaging.kafka.offsets import Resumption
+from codriver.messaging.kafka.redis_catch_up import CatchUp
+from codriver.serving.workers import GRACE, Worker
+from codriver.settings import Settings
+from codriver.storage import records
+from codriver.storage.data_folder import DataFolder, Tokens
+from codriver.storage.redis.keyspace import Keyspace, no_state
+from codriver.storage.redis.membership import Membership
+from codriver.storage.redis.outbox import GATHERING, Outbox
+from codriver.storage.redis.store import RedisStore
 from codriver.teacher.service import TICK
 
 log = logging.getLogger(__name__)
@@ -40,18 +40,18 @@ class Replica(Parts):
         keyspace = held.enter_context(closing(Keyspace(settings)))
         keyspace.check()
         brokers.create_topics()
-        self.name, self._roll = name, Roll(keyspace, name)
-        resumption = Resumption(keyspace, self._roll.replica, settings.turn_deadline)
+        self.name, self._membership = name, Membership(keyspace, name)
+        resumption = Resumption(keyspace, self._membership.replica, settings.turn_deadline)
         bus = held.enter_context(closing(KafkaBus(brokers, resumption)))
         self._outbox = held.enter_context(closing(Outbox(keyspace, bus)))
-        store = RedisStore(keyspace, self._roll.replica, self._outbox)
+        store = RedisStore(keyspace, self._membership.replica, self._outbox)
         # To start afresh would give a new budget, and hand out old version numbers again.
         if brokers.has_history() and not records.read(store, records.DOMAIN):
             raise no_state()
-        records.dedicate(store, records.describe(kit.task, settings.domain))
+        records.bind_domain(store, records.describe(kit.task, settings.domain))
         catch_up = held.enter_context(closing(CatchUp(brokers, keyspace, self._outbox)))
         catch_up.run()
-        super().__init__(settings, kit, bus, store, self._roll.lead)
+        super().__init__(settings, kit, bus, store, self._membership.lead)
         self._admin = held.enter_context(closing(brokers.admin()))
         self._working: set[str] = set()
         self._ticked = 0.0
@@ -63,7 +63,7 @@ class Replica(Parts):
             Worker("check of Redis", partial(catch_up.step, routinely=name == LEARNER)),
             Worker("check of Redis's address", keyspace.follow_address, pause=ADDRESS_CHECK),
         ]
-        self._sweepers = [self.switchboard.sweeper()] if name == "gateway" else []
+        self._sweepers = [self.turn_client.sweeper()] if name == "gateway" else []
         if name == "teacher":
             self._sweepers.append(
                 Worker("outbox's sweeper", self._outbox.carry_abandoned, pause=1.0)
@@ -82,7 +82,7 @@ class Replica(Parts):
                 return {"teacher": partial(self._teach, self.teacher.consumer.step)}
             case "learner":
                 return {"learner": self.learner.step}
-        return {"switchboard": partial(self.switchboard.listen, POLL)}
+        return {"turn_client": partial(self.turn_client.listen, POLL)}
 
     def _teach(self, step: Callable[[float], int]) -> None:
         step(TICK)
@@ -99,7 +99,7 @@ class Replica(Parts):
         well = all(worker.healthy for worker in (*self._workers, self._watchers[0]))
         if self.name == LEARNER:  # One that stands by must not vouch for one that has stopped.
             well &= not (self.learner.idle or self._workers[0].trouble)
-        self._working = self._roll.beat(working=joined and well and self.alive())
+        self._working = self._membership.beat(working=joined and well and self.alive())
 
     def not_learning(self) -> str:
         return (
@@ -147,7 +147,7 @@ class Replica(Parts):
         for watcher in (*self._watchers, *self._sweepers):
             watcher.join(1.0)
         with suppress(Unavailable):
-            self._roll.leave()
+            self._membership.leave()
 
 
 async def run_replica(name: str, settings: Settings, stop: asyncio.Event) -> None:

@@ -26,13 +26,13 @@ def companion_teaching(
     """Chen et al. (2017), beside Chang et al.'s ways of asking and `guided`."""
     files.check_writable(out, folder=True)
 
-    from codriver.dialogue.domain import load_domain
     from codriver.dialogue.task import make_task
+    from codriver.domain.domain import load_domain
     from codriver.lab.companion_teaching import SETTING, protocol
     from codriver.lab.evaluation import evaluate
     from codriver.lab.study import run_study
     from codriver.lab.study_report import save_study
-    from codriver.models.catalog import chooser_named
+    from codriver.models.registry import chooser_named
 
     plan = protocol(quick, seeds)
     with progress("Runs", len(plan.arms) * len(plan.seeds)) as show:

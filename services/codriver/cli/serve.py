@@ -7,7 +7,7 @@ import typer
 
 from codriver.cli.settings import CLUSTER, SERVING, with_settings
 from codriver.errors import BadInput
-from codriver.runtime.settings import SERVICES, Address, Settings
+from codriver.settings import SERVICES, Address, Settings
 
 if TYPE_CHECKING:
     import asyncio
@@ -62,7 +62,7 @@ def _until_stopped(
 
     import uvloop
 
-    from codriver.runtime.logs import start_logging
+    from codriver.serving.logs import start_logging
 
     async def main() -> None:
         stop = asyncio.Event()

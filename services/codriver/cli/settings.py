@@ -12,7 +12,7 @@ import typer
 from codriver.cli import options
 from codriver.cli.options import address, existing_file, one_of, seconds, setting, token
 from codriver.errors import BadInput
-from codriver.runtime.settings import DEFAULT_BUDGET, Settings
+from codriver.settings import DEFAULT_BUDGET, Settings
 
 Command = Callable[..., None]
 STORED = "  [default: from tokens.json in --data]"
@@ -34,7 +34,7 @@ def _text(name: str, help: str, metavar: str) -> Any:
 
 def _url(name: str, help: str) -> Any:
     def check(url: str) -> None:
-        from codriver.runtime.outbound import endpoint
+        from codriver.serving.http_client import endpoint
 
         endpoint(url, "", "not a service's address")
 

@@ -13,7 +13,7 @@ from codriver.lab.episode import Outcome
 from codriver.lab.evaluation import Means, evaluate
 from codriver.lab.report import Curves, training_report
 from codriver.models.rules import RulePolicy
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest, SimulateResponse
 
 CALLERS = 8
@@ -83,9 +83,9 @@ def _outcome(call: SimulateResponse) -> Outcome:
 
 
 async def _sample_dialogue(system: System) -> list[tuple[str, str]]:
-    """A typed caller who wants the first venue's kind of thing, and then one detail of it."""
+    """A typed caller who wants the first item's kind of thing, and then one detail of it."""
     domain, gateway = system.task.domain, system.gateway
-    wanted = domain.venues.rows[0]
+    wanted = domain.items.rows[0]
     first, *others = domain.askable
     details = [slot for slot, spec in domain.slots.items() if spec.role == "detail"]
     phrase = domain.slots[first].phrase.format(value=wanted[first])

@@ -9,16 +9,16 @@ from functools import partial
 
 from codriver.cli.doors import Doors
 from codriver.cli.parts import Kit, Parts, load_kit
-from codriver.runtime import records
-from codriver.runtime.data_folder import DataFolder, Listening, Tokens
-from codriver.runtime.embedded.bus import EmbeddedBus
-from codriver.runtime.embedded.group_commit import GroupCommit
-from codriver.runtime.embedded.opening import opened
-from codriver.runtime.embedded.pump import Pump
-from codriver.runtime.embedded.store import SqliteStore
-from codriver.runtime.embedded.wal import WriteAheadLog
-from codriver.runtime.settings import SERVICES, Settings
-from codriver.runtime.worker import GRACE, Chore, Worker
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.messaging.embedded.scheduler import Scheduler
+from codriver.serving.workers import GRACE, Job, Worker
+from codriver.settings import SERVICES, Settings
+from codriver.storage import records
+from codriver.storage.data_folder import DataFolder, Listening, Tokens
+from codriver.storage.sqlite.group_commit import GroupCommit
+from codriver.storage.sqlite.opening import opened
+from codriver.storage.sqlite.store import SqliteStore
+from codriver.storage.sqlite.wal import WriteAheadLog
 from codriver.teacher.service import TICK
 
 # A turn lets go of the interpreter at each query. While the learner reads its memory after a
@@ -35,12 +35,12 @@ class System(Parts):
     def __init__(self, settings: Settings, kit: Kit, wal: WriteAheadLog) -> None:
         store = SqliteStore(bus := EmbeddedBus(wal.database))
         super().__init__(settings, kit, bus, store, lambda: "for good")
-        records.dedicate(store, records.describe(kit.task, settings.domain))
+        records.bind_domain(store, records.describe(kit.task, settings.domain))
         records.log_old_pin(store)
         hops = [self.tracker.consumer, self.policy.consumer, self.teacher.consumer]
-        self.pump = Pump(bus, hops, self.switchboard.consumer)
+        self.scheduler = Scheduler(bus, hops, self.turn_client.consumer)
         self.commits = GroupCommit(wal, settings.turn_deadline)
-        self.switchboard.unsynced = self.commits.waiting
+        self.turn_client.unsynced = self.commits.waiting
         self._learning = [
             Worker("learner", self.learner.step),
             Worker("weight loader", partial(self.policy.loader.step, 0.1)),
@@ -49,25 +49,27 @@ class System(Parts):
             Worker("syncer", self.commits.step),
             *self._learning,
             Worker("checkpointer", wal.checkpoint, pause=0.05),
-            self.switchboard.sweeper(),
+            self.turn_client.sweeper(),
         ]
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
         sys.setswitchinterval(SWITCH_INTERVAL)
-        self.pump.run()  # Whatever was in flight when the last run ended.
+        self.scheduler.run()  # Whatever was in flight when the last run ended.
         for worker in self._workers:
             worker.start()
-        chores = [
-            asyncio.create_task(Chore("teacher", self.teacher.tick).every(TICK)),
-            asyncio.create_task(Chore("pump", self.pump.wake).every(1.0)),  # Retries after a fault.
+        jobs = [
+            asyncio.create_task(Job("teacher", self.teacher.tick).every(TICK)),
+            asyncio.create_task(
+                Job("scheduler", self.scheduler.wake).every(1.0)
+            ),  # Retries after a fault.
         ]
         try:
             yield
         finally:
-            for chore in chores:
-                chore.cancel()
-            self.pump.stop()
+            for job in jobs:
+                job.cancel()
+            self.scheduler.stop()
             for worker in self._workers:
                 worker.stop()
             if all(worker.join(GRACE) for worker in self._workers):
@@ -85,7 +87,7 @@ class System(Parts):
     def ready(self) -> bool:
         database = self.bus.database
         failing = database.failing or database.broken or self.commits.overdue
-        return self.pump.healthy and not failing
+        return self.scheduler.healthy and not failing
 
     answering = ready
 
@@ -95,7 +97,7 @@ class System(Parts):
     def banner(self) -> str:
         settings, status = self.settings, self.store.status()
         return (
-            f"codriver is serving {len(self.task.domain.venues):,} venues from {settings.data}\n"
+            f"codriver is serving {len(self.task.domain.items):,} items from {settings.data}\n"
             f"{self.listening.banner(settings, to_terminal=sys.stdout.isatty())}\n"
             f"  Teacher  {settings.teacher}, with {status.budget_left:,} turns left\n"
             f"  Policy   version {status.policy_version}{', pinned' if status.pinned else ''}"

@@ -24,13 +24,13 @@ from codriver.gateway import owner
 from codriver.gateway.gateway import Gateway
 from codriver.gateway.routing import read_body
 from codriver.gateway.schema import EndBody
-from codriver.runtime import records
-from codriver.runtime.ledger import Ledger
-from codriver.runtime.logins import OWNER, Login, Logins, fingerprint
-from codriver.runtime.settings import HUMAN, Settings
-from codriver.runtime.switchboard import Switchboard
-from codriver.runtime.wire import Fields
-from codriver.teacher.desk import Desk
+from codriver.messaging.codec import Fields
+from codriver.messaging.turn_client import TurnClient
+from codriver.settings import HUMAN, Settings
+from codriver.storage import records
+from codriver.storage.logins import OWNER, Login, Logins, fingerprint
+from codriver.storage.recent_dialogues import RecentDialogues
+from codriver.teacher.inbox import Inbox
 
 LISTED = 30
 
@@ -38,50 +38,54 @@ LISTED = 30
 class Console:
     def __init__(
         self,
-        desk: Desk,
+        inbox: Inbox,
         gateway: Gateway,
-        switchboard: Switchboard,
-        ledger: Ledger,
+        turn_client: TurnClient,
+        recent: RecentDialogues,
         logins: Logins,
         settings: Settings,
     ) -> None:
-        self.logins, self.teach = logins, TeachApi(desk)
-        self._desk, self._store, self._ledger = desk, desk.store, ledger
-        self._gateway, self._switchboard = gateway, switchboard
+        self.logins, self.teach = logins, TeachApi(inbox)
+        self._inbox, self._store, self._recent = inbox, inbox.store, recent
+        self._gateway, self._turn_client = gateway, turn_client
         self._asks_people = HUMAN in map(str.strip, settings.teacher.split(","))
 
     async def me(self, login: Login, request: Request) -> Fields:
-        critique = self._desk.companion.takes_critique
+        critique = self._inbox.arbiter.takes_critique
         return login._asdict() | {"critique": critique, "asks_people": self._asks_people}
 
     async def correct(self, login: Login, request: Request) -> Fields:
         body, turn = await read_body(request, CorrectionBody), turn_in_path(request)
-        self._desk.correct(login.name, *turn, body.action, body.seconds, body.seen)
+        self._inbox.correct(login.name, *turn, body.action, body.seconds, body.seen)
         return self._budget()
 
     async def undo(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, UndoBody)
         author = body.author if login.role == OWNER else login.name
-        self._desk.undo(author, *turn_in_path(request), body.seen)
+        self._inbox.undo(author, *turn_in_path(request), body.seen)
         return self._budget()
 
     def _budget(self) -> Fields:
         return {"budget": self._store.budget_left()}
 
     async def live(self, login: Login, request: Request) -> Fields:
-        rows = [transcripts.glimpse(self._desk, dialogue) for dialogue in self._store.live(LISTED)]
+        rows = [
+            transcripts.list_entry(self._inbox, dialogue) for dialogue in self._store.live(LISTED)
+        ]
         return {"dialogues": rows, "open": self._store.status().open_dialogues}
 
     async def review(self, login: Login, request: Request) -> Fields:
-        queue = await asyncio.to_thread(lambda: figures.review_queue(self._ledger.digests()))
-        rows = [transcripts.glimpse(self._desk, row["dialogue"]) | row for row in queue[:LISTED]]
+        queue = await asyncio.to_thread(lambda: figures.review_queue(self._recent.summaries()))
+        rows = [
+            transcripts.list_entry(self._inbox, row["dialogue"]) | row for row in queue[:LISTED]
+        ]
         return {"dialogues": rows, "waiting": len(queue)}
 
     async def transcript(self, login: Login, request: Request) -> Fields:
-        return transcripts.transcript(self._desk, request.path_params["id"])
+        return transcripts.transcript(self._inbox, request.path_params["id"])
 
     async def turn(self, login: Login, request: Request) -> Fields:
-        return transcripts.in_full(self._desk, self._desk.reply(*turn_in_path(request)))
+        return transcripts.in_full(self._inbox, self._inbox.reply(*turn_in_path(request)))
 
     async def mark_outcome(self, login: Login, request: Request) -> Fields:
         dialogue, body = request.path_params["id"], await read_body(request, OutcomeBody)
@@ -94,12 +98,12 @@ class Console:
         return await self._gateway.end_safely(dialogue, body.success)
 
     async def mark_reviewed(self, login: Login, request: Request) -> Fields:
-        self._store.mark_reviewed(request.path_params["id"], self._desk.clock())
+        self._store.mark_reviewed(request.path_params["id"], self._inbox.clock())
         return {}
 
     async def dashboard(self, login: Login, request: Request) -> Fields:
-        status = {"status": self._gateway.status(), "on_duty": self._desk.present()}
-        return status | self._topped_up() | await asyncio.to_thread(figures.dashboard, self._ledger)
+        status = {"status": self._gateway.status(), "on_duty": self._inbox.present()}
+        return status | self._topped_up() | await asyncio.to_thread(figures.dashboard, self._recent)
 
     async def top_up(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, TopUpBody)
@@ -129,7 +133,7 @@ class Console:
 
     async def start_chat(self, login: Login, request: Request) -> Fields:
         name = (await read_body(request, StartChatBody)).request or secrets.token_hex(12)
-        started = self._switchboard.start(_chats_of(login) + name)
+        started = self._turn_client.start(_chats_of(login) + name)
         return {"dialogue": started.dialogue, "text": started.text}
 
     async def chat_so_far(self, login: Login, request: Request) -> Fields:

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from codriver.console.api import Console
 from codriver.errors import Forbidden, Unauthorized
 from codriver.gateway.routing import json_route
-from codriver.runtime.logins import OWNER, TEACHER, TESTER, Login
+from codriver.storage.logins import OWNER, TEACHER, TESTER, Login
 
 RANKS = (TESTER, TEACHER, OWNER)
 HEADERS = {
@@ -52,9 +52,9 @@ def console_app(console: Console) -> ASGIApp:
             route("GET", "chat/{id}", TESTER, console.chat_so_far),
             route("POST", "chat/{id}/turns", TESTER, console.chat),
             route("POST", "chat/{id}/end", TESTER, console.end_chat),
-            route("POST", "desk", TEACHER, console.teach.wait_for_news),
-            route("POST", "desk/leave", TEACHER, console.teach.leave),
-            route("POST", "desk/pause", TEACHER, console.teach.pause),
+            route("POST", "inbox", TEACHER, console.teach.wait_for_news),
+            route("POST", "inbox/leave", TEACHER, console.teach.leave),
+            route("POST", "inbox/pause", TEACHER, console.teach.pause),
             route("GET", "live", TEACHER, console.live),
             route("GET", "review", TEACHER, console.review),
             route("GET", "dashboard", TEACHER, console.dashboard),

@@ -6,27 +6,27 @@ from collections.abc import Sequence
 from math import ceil
 
 from codriver.dialogue.events import STUDENT
-from codriver.runtime.ledger import Ledger, interval
-from codriver.runtime.tallies import Digest
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.storage.recent_dialogues import RecentDialogues, interval
+from codriver.storage.summaries import DialogueSummary
 
 POINTS, LEAST_PER_POINT = 20, 20
 COMPARED, FEWEST_COMPARED = 200, 20  # Outcomes at each end, for the verdict.
 UNSURE = 0.2
 
 
-def dashboard(ledger: Ledger) -> Fields:
-    versions, digests = ledger.versions(), ledger.digests()
+def dashboard(recent: RecentDialogues) -> Fields:
+    versions, summaries = recent.versions(), recent.summaries()
     # Equal parts, so that the newest point is as steady as the rest.
-    parts = min(POINTS, max(1, len(digests) // LEAST_PER_POINT))
-    edges = [ceil(len(digests) * part / parts) for part in range(parts + 1)]
-    outcomes = [digest.success for digest in digests if digest.success is not None]
+    parts = min(POINTS, max(1, len(summaries) // LEAST_PER_POINT))
+    edges = [ceil(len(summaries) * part / parts) for part in range(parts + 1)]
+    outcomes = [summary.success for summary in summaries if summary.success is not None]
     each = min(COMPARED, len(outcomes) // 2)
     first, last = share(outcomes[:each]), share(outcomes[-each:])
-    agreed = [m.agreed for digest in digests for m in digest.marks if m.agreed is not None]
+    agreed = [m.agreed for summary in summaries for m in summary.turns if m.agreed is not None]
     return {
-        "dialogues": len(digests),
-        "points": [_point(digests[a:b], b) for a, b in itertools.pairwise(edges) if b],
+        "dialogues": len(summaries),
+        "points": [_point(summaries[a:b], b) for a, b in itertools.pairwise(edges) if b],
         "first": first,
         "last": last,
         "trend": _trend(first, last) if first and last and each >= FEWEST_COMPARED else "unknown",
@@ -52,31 +52,31 @@ def _trend(first: Fields, last: Fields) -> str:
     return "worse" if last["high"] < first["low"] else "level"
 
 
-def _point(digests: list[Digest], upto: int) -> Fields:
-    marks = [mark for digest in digests for mark in digest.marks]
+def _point(summaries: list[DialogueSummary], upto: int) -> Fields:
+    turns = [turn for summary in summaries for turn in summary.turns]
     return {
         "upto": upto,
-        "success": share([digest.success for digest in digests if digest.success is not None]),
-        "agreement": share([mark.agreed for mark in marks if mark.agreed is not None]),
-        "turns": Counter(mark.chosen_by for mark in marks),
+        "success": share([summary.success for summary in summaries if summary.success is not None]),
+        "agreement": share([turn.agreed for turn in turns if turn.agreed is not None]),
+        "turns": Counter(turn.chosen_by for turn in turns),
     }
 
 
-def review_queue(digests: list[Digest]) -> list[Fields]:
+def review_queue(summaries: list[DialogueSummary]) -> list[Fields]:
     """Most useful first, and the newest of equals.
 
     A failure holds a mistake, an unknown outcome teaches nothing until it is marked, and a turn
     teaches more the less sure the student was, above all if it then answered by itself.
     """
     ranked = []
-    for dialogue, began, _, success, reviewed, marks in digests:
-        if reviewed or not marks:
+    for dialogue, began, _, success, reviewed, turns in summaries:
+        if reviewed or not turns:
             continue
-        untaught = [mark for mark in marks if mark.agreed is None]
+        untaught = [turn for turn in turns if turn.agreed is None]
         doubt = max(
             (m.doubt * (1.0 if m.chosen_by == STUDENT else 0.5) for m in untaught), default=0
         )
-        unsure = sum(mark.doubt >= UNSURE for mark in untaught)
+        unsure = sum(turn.doubt >= UNSURE for turn in untaught)
         worth = {False: 1.0, None: 0.5, True: 0.0}[success] + doubt
         ranked.append((worth, began, {"dialogue": dialogue, "success": success, "unsure": unsure}))
     ranked.sort(key=lambda entry: entry[:2], reverse=True)

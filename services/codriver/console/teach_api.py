@@ -9,12 +9,12 @@ from codriver.console.schema import AnswerBody, NewsBody, PauseBody, TabBody, tu
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound
 from codriver.gateway.routing import read_body
-from codriver.runtime.logins import Login, fingerprint
-from codriver.runtime.store import Dialogue, Question
-from codriver.runtime.wire import Fields
-from codriver.teacher import presence, waiting_words
+from codriver.messaging.codec import Fields
+from codriver.storage.logins import Login, fingerprint
+from codriver.storage.ports import Dialogue, Question
+from codriver.teacher import presence, queued_messages
 from codriver.teacher.briefing import brief, conversation
-from codriver.teacher.desk import MOST_HOLDS, Desk, is_hold, waited_too_long
+from codriver.teacher.inbox import MOST_HOLDS, Inbox, is_hold, waited_too_long
 
 LOOK = 0.02  # Seconds between two looks at the questions.
 LONGEST_WAIT = 1.5  # Seconds that a page waits for news. Each new wait shows that it is still open.
@@ -22,15 +22,15 @@ ENDED = "The dialogue that you took over has ended."
 
 
 class TeachApi:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._store = desk, desk.store
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox, self._store = inbox, inbox.store
         self._questions: list[Question] = []
         self._looked = 0.0
 
     async def wait_for_news(self, login: Login, request: Request) -> Fields:
         """Answers as soon as this teacher's questions are not those that the page has `seen`."""
         body, give_up = await read_body(request, NewsBody), time.monotonic() + LONGEST_WAIT
-        self._desk.attend(login.name, body.tab)
+        self._inbox.attend(login.name, body.tab)
         while True:
             if time.monotonic() - self._looked >= LOOK:  # One look serves every teacher.
                 self._questions, self._looked = self._store.questions(), time.monotonic()
@@ -40,12 +40,12 @@ class TeachApi:
                 return {"seen": state} | self._news(login.name, mine, body.takeovers)
             await asyncio.sleep(LOOK)
             if await request.is_disconnected():
-                self._desk.leave(login.name, body.tab)
+                self._inbox.leave(login.name, body.tab)
                 return {}
 
     def _news(self, teacher: str, questions: list[Question], takeovers: list[str]) -> Fields:
         """In a takeover no other caller is shown, nor a turn that has its words already."""
-        held, words = self._desk.held(teacher), waiting_words.read(self._store, teacher)
+        held, words = self._inbox.held(teacher), queued_messages.read(self._store, teacher)
         if held:
             questions = [q for q in questions if q.turn.utterance.dialogue == held]
             questions = [q for q in questions if q.turn.utterance[:2] != words[:2]]
@@ -62,16 +62,16 @@ class TeachApi:
 
     def _question(self, question: Question, held: str) -> Fields:
         dialogue, turn, began, *_ = question.turn.utterance
-        return brief(self._desk, question.turn) | {
+        return brief(self._inbox, question.turn) | {
             "dialogue": dialogue,
             "turn": turn,
-            "card": self._desk.card(question),
+            "card": self._inbox.card(question),
             "taken_over": dialogue == held,
             "seconds": question.deadline - began,
-            "seconds_left": question.deadline - self._desk.clock(),
+            "seconds_left": question.deadline - self._inbox.clock(),
         }
 
-    def _takeover(self, agent: str, dialogue: str, words: waiting_words.WaitingWords) -> Fields:
+    def _takeover(self, agent: str, dialogue: str, words: queued_messages.QueuedMessage) -> Fields:
         try:
             record, replies = self._store.dialogue(dialogue), self._store.replies(dialogue)
         except NotFound:  # It has been evicted.
@@ -80,35 +80,35 @@ class TeachApi:
         return {
             "over": _why_over(agent, record, replies),
             "ended": record.ending is not None,
-            "conversation": conversation(self._desk, dialogue, replies),
+            "conversation": conversation(self._inbox, dialogue, replies),
             "turns": len(replies),
             "asked_to_wait": bool(replies) and is_hold(replies[-1]),
             "waiting": words.text if words.dialogue == dialogue and not said else "",
         }
 
     async def leave(self, login: Login, request: Request) -> Fields:
-        self._desk.leave(login.name, (await read_body(request, TabBody)).tab)
+        self._inbox.leave(login.name, (await read_body(request, TabBody)).tab)
         return {}
 
     async def pause(self, login: Login, request: Request) -> Fields:
         paused = (await read_body(request, PauseBody)).paused
         presence.pause(self._store, login.name, paused=paused)
-        if paused and (held := self._desk.held(login.name)):
-            self._desk.hand_back(login.name, held)
+        if paused and (held := self._inbox.held(login.name)):
+            self._inbox.hand_back(login.name, held)
         return self._changed()
 
     async def answer(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, AnswerBody)
-        self._desk.answer(login.name, *turn_in_path(request), body.action, body.text, body.seen)
+        self._inbox.answer(login.name, *turn_in_path(request), body.action, body.text, body.seen)
         return self._changed()
 
     async def take_over(self, login: Login, request: Request) -> Fields:
-        self._desk.attend(login.name, (await read_body(request, TabBody)).tab)
-        self._desk.take_over(login.name, request.path_params["id"])
+        self._inbox.attend(login.name, (await read_body(request, TabBody)).tab)
+        self._inbox.take_over(login.name, request.path_params["id"])
         return self._changed()
 
     async def hand_back(self, login: Login, request: Request) -> Fields:
-        self._desk.hand_back(login.name, request.path_params["id"])
+        self._inbox.hand_back(login.name, request.path_params["id"])
         return self._changed()
 
     def _changed(self) -> Fields:

@@ -9,9 +9,9 @@ from codriver.dialogue.events import (
     SystemSpoke,
 )
 from codriver.errors import NotFound
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
 from codriver.teacher.briefing import brief, caller_said, words_of
-from codriver.teacher.desk import NO_ANSWER, NO_BUDGET, NOBODY_FREE, Desk
+from codriver.teacher.inbox import NO_ANSWER, NO_BUDGET, NOBODY_FREE, Inbox
 
 UNANSWERED = {
     NO_BUDGET: "It asked for a teacher, but the budget was spent.",
@@ -20,30 +20,30 @@ UNANSWERED = {
 }
 
 
-def glimpse(desk: Desk, dialogue: str) -> Fields:
+def list_entry(inbox: Inbox, dialogue: str) -> Fields:
     """A line for a list."""
     try:
-        started, last, _, agent = desk.store.dialogue(dialogue)
+        started, last, _, agent = inbox.store.dialogue(dialogue)
     except NotFound:  # It has just been evicted.
         return {"dialogue": dialogue, "turns": 0, "bot": "", "started": 0}
     row = {"dialogue": dialogue, "started": started.time, "simulated": started.simulated}
     row |= {"agent": agent, "turns": 0, "bot": started.text}
     if last is None:
         return row
-    said = caller_said(desk.task.domain, last.utterance)
+    said = caller_said(inbox.task.domain, last.utterance)
     return row | {"turns": last.utterance.turn, "bot": words_of(last), **said}
 
 
-def transcript(desk: Desk, dialogue: str) -> Fields:
-    started, _, ending, agent = desk.store.dialogue(dialogue)
+def transcript(inbox: Inbox, dialogue: str) -> Fields:
+    started, _, ending, agent = inbox.store.dialogue(dialogue)
     return {
         "dialogue": dialogue,
         "started": started.time,
         "simulated": started.simulated,
         "welcome": started.text,
         "turns": [
-            caller_said(desk.task.domain, reply.utterance) | _standing(reply)
-            for reply in desk.store.replies(dialogue)
+            caller_said(inbox.task.domain, reply.utterance) | _standing(reply)
+            for reply in inbox.store.replies(dialogue)
         ],
         "agent": agent,
         "ended": ending is not None,
@@ -65,10 +65,10 @@ def _standing(reply: SystemSpoke) -> Fields:
     }
 
 
-def in_full(desk: Desk, reply: SystemSpoke) -> Fields:
-    choices = desk.companion.candidates(ActionProposed(*reply[:3]), desk.situation(reply))
+def in_full(inbox: Inbox, reply: SystemSpoke) -> Fields:
+    choices = inbox.arbiter.candidates(ActionProposed(*reply[:3]), inbox.situation(reply))
     lesson = {"said": reply.text, "advice": choices.get(reply.advice, "")}
-    return brief(desk, reply) | _standing(reply) | lesson | {"why": why(reply, choices)}
+    return brief(inbox, reply) | _standing(reply) | lesson | {"why": why(reply, choices)}
 
 
 def why(reply: SystemSpoke, choices: dict[str, str]) -> list[str]:

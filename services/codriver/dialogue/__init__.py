@@ -1,1 +1,1 @@
-"""The vocabulary that every service shares: acts, domain, belief, actions, features."""
+"""The vocabulary that every service shares: acts, belief, events, actions and wording."""

@@ -6,9 +6,9 @@ from itertools import compress
 from typing import NamedTuple
 
 from codriver.dialogue.acts import GOODBYE, NOT_AVAILABLE, Act, Acts
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.venues import Constraints
+from codriver.domain.domain import Domain
+from codriver.domain.items import Constraints
 
 WORTH_A_GUESS = 0.05  # Below this, a value is not worth putting to the caller.
 
@@ -158,15 +158,15 @@ def _offer_surest(count: int, situation: Situation) -> Acts:
 
 
 def offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
-    """Keep the current venue while it fits, unless the caller is to be shown another."""
-    belief, venues = situation.belief, situation.domain.venues
+    """Keep the current item while it fits, unless the caller is to be shown another."""
+    belief, items = situation.belief, situation.domain.items
     name_slot = situation.domain.name_slot
     constraints = situation.constraints_on(slots)
-    venue = belief.offered
+    item = belief.offered
     unwanted = situation.unwanted(constraints)
-    current_fits = venues.fits(venue, constraints, unwanted)
+    current_fits = items.fits(item, constraints, unwanted)
     if move_on or not current_fits:
-        matches = venues.matching(constraints, unwanted)
+        matches = items.matching(constraints, unwanted)
         fresh = next((match for match in matches if match not in belief.shown), None)
         has_one = current_fits or (move_on and situation.browsing)
         if not matches or (has_one and not fresh):
@@ -175,33 +175,31 @@ def offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
                 *(Act("canthelp.exception", name_slot, shown) for shown in matches),
                 *(Act("canthelp.exception", slot, value) for slot, value in unwanted),
             )
-        venue = fresh or matches[0]
-    return offer_of(situation, venue, constraints)
+        item = fresh or matches[0]
+    return offer_of(situation, item, constraints)
 
 
 def offer_of(
-    situation: Situation, venue: str, constraints: Constraints, also: Sequence[str] = ()
+    situation: Situation, item: str, constraints: Constraints, also: Sequence[str] = ()
 ) -> Acts:
-    """The venue with the constraints, what it holds in the slots `also`, and what was asked for."""
-    venues, name_slot = situation.domain.venues, situation.domain.name_slot
+    """The item with the constraints, what it holds in the slots `also`, and what was asked for."""
+    items, name_slot = situation.domain.items, situation.domain.name_slot
     facts = [Act("inform", slot, value) for slot, value in constraints]
     for slot in also:
-        facts += [Act("inform", slot, value) for value in venues.values(venue, slot, constraints)]
+        facts += [Act("inform", slot, value) for value in items.values(item, slot, constraints)]
     for slot in situation.wanted:
-        held = venues.values(venue, slot, _branch(situation, venue, constraints)) or (
-            NOT_AVAILABLE,
-        )
+        held = items.values(item, slot, _branch(situation, item, constraints)) or (NOT_AVAILABLE,)
         facts += [Act("inform", slot, value) for value in held]
     told = dict.fromkeys(fact for fact in facts if fact.slot != name_slot)
-    return (Act("offer", name_slot, venue), *told)
+    return (Act("offer", name_slot, item), *told)
 
 
-def _branch(situation: Situation, venue: str, constraints: Constraints) -> Constraints:
+def _branch(situation: Situation, item: str, constraints: Constraints) -> Constraints:
     """Of two branches with one name, a pick from a list means the one that the search found."""
     domain = situation.domain
-    if constraints == ((domain.name_slot, venue),) and venue in situation.belief.listed:
+    if constraints == ((domain.name_slot, item),) and item in situation.belief.listed:
         known = [slot for slot in domain.search_slots if situation.slots[slot].known]
-        if domain.venues.fits(venue, searched := situation.constraints_on(known)):
+        if domain.items.fits(item, searched := situation.constraints_on(known)):
             return searched
     return constraints
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 from codriver.dialogue.actions import Action, ActionSet, full_actions, offer, offer_of, unsure
 from codriver.dialogue.acts import Act, Acts
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.situation import Situation
+from codriver.domain.domain import Domain
 
 FURTHER_SLOTS = 2  # At most, to tell apart items that agree in all that the system asks about.
 
@@ -30,7 +30,7 @@ def with_lists(domain: Domain) -> ActionSet:
 
 
 def page(situation: Situation) -> tuple[str, ...]:
-    """The venues that a list would hold: the first matches, or the next if others are wanted."""
+    """The items that a list would hold: the first matches, or the next if others are wanted."""
     lists, belief = situation.domain.spec.lists, situation.belief
     assert lists is not None
     if situation.wants_other:
@@ -46,7 +46,7 @@ def least_sure(situation: Situation, besides: str = "") -> str:
 
 
 def _present(situation: Situation) -> Acts:
-    """With one venue this is an offer that tells all that a list would."""
+    """With one item this is an offer that tells all that a list would."""
     names, constraints = page(situation), situation.constraints
     if not names:  # The Gymnasium environment carries out masked actions too.
         return offer(situation, situation.known, False)
@@ -58,7 +58,7 @@ def _telling_slots(situation: Situation, names: tuple[str, ...]) -> list[str]:
     domain = situation.domain
 
     def kinds(slots: list[str]) -> int:
-        held = partial(domain.venues.values, constraints=situation.constraints)
+        held = partial(domain.items.values, constraints=situation.constraints)
         return len({tuple(held(name, slot) for slot in slots) for name in names})
 
     slots = list(domain.askable)

@@ -1,4 +1,4 @@
-"""Lists of venues. In acts, a list is two or more offers, each followed by its own facts."""
+"""Lists of items. In acts, a list is two or more offers, each followed by its own facts."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ POSITION = re.compile(rf"#[1-9][0-9]?|{LAST}")  # Stands for a name: "#2" is the
 
 
 def items_of(said: Acts) -> dict[str, Acts]:
-    """Each listed venue with its facts, in order. A lone offer is no list, and has no items."""
+    """Each listed item with its facts, in order. A lone offer is no list, and has no items."""
     items: dict[str, Acts] = {}
     name = ""
     for act in said:

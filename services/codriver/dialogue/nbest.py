@@ -1,13 +1,13 @@
-"""Checks an n-best list from outside, and puts it in the domain's terms."""
+"""HealthChecks an n-best list from outside, and puts it in the domain's terms."""
 
 import math
 from collections.abc import Sequence
 
 from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS, USER_TYPES, VALUED_TYPES, Act, Hypothesis
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import POSITION
-from codriver.dialogue.spec import fold, slot_name
+from codriver.domain.domain import Domain
+from codriver.domain.spec import fold, slot_name
 from codriver.errors import BadInput
 
 LOWEST, HIGHEST = -1e-6, 1.01  # Real recognisers round to just outside 0 and 1.

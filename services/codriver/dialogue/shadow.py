@@ -2,12 +2,12 @@
 
 from codriver import limits
 from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, QUESTION_TYPES, Act, Acts
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import Report
 from codriver.dialogue.nbest import respelled
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.spec import slot_name
 from codriver.dialogue.task import Task
+from codriver.domain.domain import Domain
+from codriver.domain.spec import slot_name
 from codriver.errors import BadInput
 
 # The system's act types. A reply is of the kind of its first in this order.
@@ -47,17 +47,17 @@ def _in_our_terms(domain: Domain, act: Act) -> Act:
 def action_like(task: Task, situation: Situation, acts: Acts, preferred: str) -> str:
     """The sensible action that does most nearly the same, or nothing if none is of its kind.
 
-    Which venue is offered does not matter, only whether it is a new one. Of equals, `preferred`
+    Which item is offered does not matter, only whether it is a new one. Of equals, `preferred`
     is taken, so that the student is not held to differ where it would have said the same.
     """
     actions, kind = task.actions, _kind(acts)
     likeness = {}
     for name in actions.sensible_names(situation):
         if _kind(ours := actions.perform(name, situation)) == kind:
-            same_venue = _moves_on(ours, situation) == _moves_on(acts, situation)
+            same_item = _moves_on(ours, situation) == _moves_on(acts, situation)
             shared = len({*ours} & {*acts}) / len({*ours, *acts})
             same_lead = _lead(ours).type == _lead(acts).type
-            likeness[name] = (same_lead, same_venue, shared, name == preferred)
+            likeness[name] = (same_lead, same_item, shared, name == preferred)
     return max(likeness, key=likeness.__getitem__, default="")
 
 
@@ -66,7 +66,7 @@ def _lead(acts: Acts) -> Act:
 
 
 def _kind(acts: Acts) -> tuple[object, ...]:
-    """A list of venues is another kind of reply than one venue."""
+    """A list of items is another kind of reply than one item."""
     if not acts:
         return ()
     first = _lead(acts)

@@ -1,19 +1,19 @@
-"""A belief read against the database: the constraints it implies and the venues they match."""
+"""A belief read against the database: the constraints it implies and the items they match."""
 
 from typing import Any, NamedTuple
 
 from codriver.dialogue.acts import DONTCARE
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
-from codriver.dialogue.venues import Constraints
+from codriver.domain.domain import Domain
+from codriver.domain.items import Constraints
 from codriver.recent import Recent
 
 WORTH_ANSWERING = 0.2  # A request this likely is answered; a spare fact costs the caller little.
 TELLING = ("inform", "request", "confirm", "deny", "reqalts", "restart")
 
 
-class Standing(NamedTuple):
+class SlotBelief(NamedTuple):
     """The two likeliest values of a slot, and the chance that it was never mentioned."""
 
     value: str = ""
@@ -27,7 +27,7 @@ class Standing(NamedTuple):
         return self.chance > self.unmentioned
 
 
-BLANK = Standing()
+BLANK = SlotBelief()
 _recent: Recent["Situation"] = Recent(512)
 
 
@@ -49,13 +49,13 @@ class Situation:
             if slot in self.slots:
                 (value, chance), (rival, rival_chance), *_ = *chances.items(), ("", 0.0)
                 unmentioned = max(0.0, 1.0 - sum(chances.values()))
-                self.slots[slot] = Standing(value, chance, rival, rival_chance, unmentioned)
+                self.slots[slot] = SlotBelief(value, chance, rival, rival_chance, unmentioned)
         #: The slots that are constraints, surest first. `dontcare` is one, and filters nothing.
         self.known = self.surest([slot for slot, top in self.slots.items() if top.known])
         self.constraints = self.constraints_on(self.known)
         unwanted = self.unwanted(self.constraints)
-        self.matches = domain.venues.matching(self.constraints, unwanted)
-        self.fits = domain.venues.fits(belief.offered, self.constraints, unwanted)
+        self.matches = domain.items.matching(self.constraints, unwanted)
+        self.fits = domain.items.fits(belief.offered, self.constraints, unwanted)
         #: The slots that an offer made now would answer.
         self.wanted = [
             slot
@@ -105,7 +105,7 @@ class Situation:
             return False
         unwanted = self.unwanted(self.constraints)
         grown = len(listed) < len(self.matches) <= lists.longest
-        fit = (self.domain.venues.fits(name, self.constraints, unwanted) for name in listed)
+        fit = (self.domain.items.fits(name, self.constraints, unwanted) for name in listed)
         return not grown and all(fit)
 
     @property

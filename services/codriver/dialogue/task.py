@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from codriver.dialogue.actions import ActionSet, full_actions, paper_actions
-from codriver.dialogue.domain import SPEC_FILE, Domain
 from codriver.dialogue.list_actions import with_lists
+from codriver.domain.domain import SPEC_FILE, Domain
 from codriver.errors import BadInput
 
 TURN_COST = 1.0  # Unless the domain sets its own.

@@ -2,10 +2,10 @@
 
 from codriver.dialogue.acts import DONTCARE, NOT_AVAILABLE, Act, Acts
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.situation import WORTH_ANSWERING, Situation
-from codriver.dialogue.spec import Lists
+from codriver.domain.domain import Domain
+from codriver.domain.spec import Lists
 
 CALLERS_ACTS = {
     "inform": "{label}: {value}",
@@ -96,10 +96,10 @@ class Speaker:
         return "\n".join([*lines, self._sentence(wording.which)])
 
     def _unseen(self, seen: set[str], belief: Belief) -> int:
-        """How many other venues match. There may be too many to read, so they are only counted."""
-        situation, venues = Situation(self._domain, belief), self._domain.venues
+        """How many other items match. There may be too many to read, so they are only counted."""
+        situation, items = Situation(self._domain, belief), self._domain.items
         search = situation.constraints, situation.unwanted(situation.constraints)
-        return len(situation.matches) - sum(venues.fits(name, *search) for name in seen)
+        return len(situation.matches) - sum(items.fits(name, *search) for name in seen)
 
     def _held(self, facts: Acts) -> str:
         return self._wishes(tuple(fact for fact in facts if fact.value != NOT_AVAILABLE))

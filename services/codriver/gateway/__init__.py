@@ -1,1 +1,1 @@
-"""The gateway: the door for front ends, with understanding and wording."""
+"""The gateway: the HTTP and gRPC API for front ends and bot platforms."""

@@ -11,19 +11,19 @@ from math import inf
 from codriver import draws
 from codriver.dialogue.acts import GOODBYE, WELCOME, Hypothesis
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import SHADOW, DialogueStarted, Report, SystemSpoke
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.wording import Speaker
+from codriver.domain.domain import Domain
 from codriver.errors import BadInput, Expired, NotFound
-from codriver.gateway.hearing import Hearing, Input, Texts
-from codriver.gateway.intents import Interpreter
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
 from codriver.gateway.sessions import OUTCOME_PERIODS, Found, Session, Sessions, request_name
-from codriver.runtime.store import Store
-from codriver.runtime.switchboard import Switchboard
-from codriver.runtime.wire import Fields, act_fields, hypothesis_fields
+from codriver.messaging.codec import Fields, act_fields, hypothesis_fields
+from codriver.messaging.turn_client import TurnClient
+from codriver.storage.ports import Store
+from codriver.understanding.hearing import Hearing, Input, Texts
+from codriver.understanding.intents import Interpreter
 
 HEARING_SHARE = 0.9  # Of a turn's time, that a recogniser and an outside reader may take.
 RETRIED = 2  # A session's latest dialogues, in which a retry is looked for.
@@ -33,7 +33,7 @@ class Gateway:
     def __init__(
         self,
         domain: Domain,
-        switchboard: Switchboard,
+        turn_client: TurnClient,
         store: Store,
         hearing: Hearing,
         share: float = 0.0,
@@ -45,8 +45,8 @@ class Gateway:
         """
         self._logged = logged
         self._domain, self._share = domain, share
-        self._switchboard, self._store, self._hearing = switchboard, store, hearing
-        self.manners = switchboard.manners
+        self._turn_client, self._store, self._hearing = turn_client, store, hearing
+        self.manners = turn_client.manners
         self._interpreter = Interpreter(domain)
         self._sessions = Sessions(store, self.manners.idle_timeout)
         self._goodbye = Speaker(domain).speak(GOODBYE, Belief())
@@ -55,7 +55,7 @@ class Gateway:
         # Ids in the order of time keep a store's indexes compact, however long the log is.
         dialogue = f"{time.time_ns() >> 20:012x}{secrets.token_hex(10)}"
         watching = shadow and draws.uniform(0, dialogue, "share") >= self._share
-        started = self._switchboard.start(dialogue, shadow=watching)
+        started = self._turn_client.start(dialogue, shadow=watching)
         return {"dialogue_id": dialogue, **_welcome(started), "shadow": watching}
 
     async def take_turn(
@@ -96,7 +96,7 @@ class Gateway:
             if reply is not None and reply.utterance.request == request:
                 dialogue, turn, *_ = reply.utterance
                 if call.closes():
-                    self._switchboard.end(dialogue, None)
+                    self._turn_client.end(dialogue, None)
                     reply = reply._replace(ended=True)
                 return {"dialogue_id": dialogue, **self._reply(turn, reply)}
         raise Expired(f"the session's earlier turns took all of {seconds:g} s")
@@ -113,8 +113,8 @@ class Gateway:
         if last is not None and last.record.ending is None:
             if not afresh:
                 return None if last.record.turns else last.record.started
-            self._switchboard.end(last.record.started.dialogue, None)
-        return self._switchboard.start(self._sessions.next_id(session, last), request=request)
+            self._turn_client.end(last.record.started.dialogue, None)
+        return self._turn_client.start(self._sessions.next_id(session, last), request=request)
 
     def _only_greets(self, given: Input) -> bool:
         """A platform's welcome may carry wishes, which make it a turn."""
@@ -131,7 +131,7 @@ class Gateway:
     def _next_turn(self, session: Session, last: Found | None) -> tuple[str, int]:
         if last is not None and last.record.ending is None:
             return last.record.started.dialogue, last.record.turns + 1
-        return self._switchboard.start(self._sessions.next_id(session, last)).dialogue, 1
+        return self._turn_client.start(self._sessions.next_id(session, last)).dialogue, 1
 
     async def _speak(
         self,
@@ -143,7 +143,7 @@ class Gateway:
         report: Report | None = None,
     ) -> SystemSpoke | None:
         if self._hearing.takes_time(given):
-            if self._switchboard.awaiting(dialogue, turn) is None:
+            if self._turn_client.awaiting(dialogue, turn) is None:
                 return self._store.reply(dialogue, turn)
             began, within = time.monotonic(), min(within, self.manners.turn_deadline)
             try:
@@ -154,7 +154,7 @@ class Gateway:
                 raise Expired(f"{problem}; send it again") from error
             within -= time.monotonic() - began
         listen = partial(self._hearing.listen, given)
-        return await self._switchboard.speak(
+        return await self._turn_client.speak(
             dialogue, turn, listen, given.words, within, request, report
         )
 
@@ -170,7 +170,7 @@ class Gateway:
         }
 
     def end(self, dialogue: str, success: bool | None) -> Fields:
-        ending = self._switchboard.end(dialogue, success)
+        ending = self._turn_client.end(dialogue, success)
         return {"turns": ending.turns, "success": ending.success}
 
     async def end_safely(self, dialogue: str, success: bool | None) -> Fields:

@@ -15,11 +15,11 @@ from codriver.gateway.openapi import documentation
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
 from codriver.gateway.routing import HEADER, HEADER_OR_URL, NOBODY, Operation, no_such_route, route
-from codriver.runtime.checks import Checks
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.serving.health import HealthChecks
 
 
-def http_app(gateway: Gateway, token: str, checks: Checks) -> Starlette:
+def http_app(gateway: Gateway, token: str, checks: HealthChecks) -> Starlette:
     operations = [
         *_api(gateway),
         *_health(checks),
@@ -77,7 +77,7 @@ def _api(gateway: Gateway) -> list[Operation]:
     ]
 
 
-def _health(checks: Checks) -> list[Operation]:
+def _health(checks: HealthChecks) -> list[Operation]:
     async def get_readiness() -> Fields:
         """200 while turns can be answered, and otherwise 503. A load balancer should ask this."""
         if not checks.answering():

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse
 
 from codriver.gateway.routing import HEADER, HEADER_OR_URL, NOBODY, Operation
 from codriver.gateway.schema import Fault
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
 
 SECURITY: dict[str, list[Fields]] = {
     NOBODY: [],

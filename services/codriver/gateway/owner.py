@@ -6,10 +6,10 @@ from typing import ClassVar
 from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.errors import NotFound
-from codriver.runtime import records
-from codriver.runtime.ledger import Ledger
-from codriver.runtime.logins import Login, Logins
-from codriver.runtime.store import Store, report_damage
+from codriver.storage import records
+from codriver.storage.logins import Login, Logins
+from codriver.storage.ports import Store, report_damage
+from codriver.storage.recent_dialogues import RecentDialogues
 from codriver.v1 import owner_pb2 as pb
 
 
@@ -29,13 +29,13 @@ def pin(store: Store, version: int, seen: int | None = None) -> None:
 class OwnerService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["OwnerService"]
 
-    def __init__(self, store: Store, ledger: Ledger, logins: Logins) -> None:
-        self._store, self._ledger, self._logins = store, ledger, logins
+    def __init__(self, store: Store, recent: RecentDialogues, logins: Logins) -> None:
+        self._store, self._recent, self._logins = store, recent, logins
 
     async def ListVersions(self, request: pb.ListVersionsRequest) -> pb.ListVersionsResponse:
         response = pb.ListVersionsResponse()
         damaged = await asyncio.to_thread(damaged_versions, self._store)
-        for published, pinned, outcomes in await asyncio.to_thread(self._ledger.versions):
+        for published, pinned, outcomes in await asyncio.to_thread(self._recent.versions):
             if published.version in damaged:
                 report_damage(f"policy version {published.version}")
                 continue

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from codriver import limits
 from codriver.errors import BadInput, CodriverError, Unavailable, explain
-from codriver.runtime.faults import authorize, statuses_of
+from codriver.serving.error_statuses import authorize, statuses_of
 
 NOBODY, HEADER, HEADER_OR_URL = "nobody", "header", "header or URL"
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from codriver.dialogue.acts import Act, Hypothesis
 from codriver.dialogue.events import Report
-from codriver.dialogue.table import as_text
+from codriver.domain.table import as_text
 
 Success = Annotated[bool | None, Field(description="Left out or null when it is unknown.")]
 Probability = Annotated[float, Field(description="From 0 to 1. A sum over 1 is scaled down.")]

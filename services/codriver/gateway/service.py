@@ -10,8 +10,8 @@ from codriver import limits
 from codriver.dialogue.events import Report
 from codriver.errors import BadInput, Expired, Unavailable
 from codriver.gateway.gateway import Gateway
-from codriver.gateway.hearing import Input
-from codriver.runtime import wire
+from codriver.messaging import codec
+from codriver.understanding.hearing import Input
 from codriver.v1 import gateway_pb2 as pb
 
 
@@ -36,7 +36,7 @@ class GatewayService:
     async def TakeTurn(self, request: pb.TakeTurnRequest) -> pb.TakeTurnResponse:
         bot, given = request.bot, _input(request)
         limits.enforce("bot.acts", len(bot.acts), limits.REPORTED_ACTS)
-        report = Report(wire.read_acts(bot.acts), bot.text) if request.HasField("bot") else None
+        report = Report(codec.read_acts(bot.acts), bot.text) if request.HasField("bot") else None
         reply = await self._gateway.take_turn(request.dialogue_id, request.turn, *given, report)
         return pb.TakeTurnResponse(**reply)
 
@@ -92,7 +92,7 @@ class GatewayService:
         return pb.GetStatusResponse(**self._gateway.status())
 
 
-def _streamed(fields: wire.Fields) -> pb.ConverseResponse:
+def _streamed(fields: codec.Fields) -> pb.ConverseResponse:
     """A stream has no shadow mode."""
     return pb.ConverseResponse(**{k: v for k, v in fields.items() if k not in ("shadow", "agreed")})
 
@@ -105,7 +105,7 @@ def _input(request: pb.TakeTurnRequest | pb.ConverseRequest, audio: bytes | None
         limits.enforce(f"hypotheses[{at}].acts", len(hypothesis.acts), limits.ACTS_PER_HYPOTHESIS)
     # protobuf cannot tell an empty list from none, so both are a turn with nothing heard.
     nbest = [(entry.text, entry.score) for entry in request.nbest]
-    return Input(request.text, wire.read_hypotheses(request.hypotheses), nbest, audio)
+    return Input(request.text, codec.read_hypotheses(request.hypotheses), nbest, audio)
 
 
 def _success(request: pb.EndDialogueRequest | pb.EndSessionRequest | pb.Outcome) -> bool | None:

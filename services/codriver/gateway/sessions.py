@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 from codriver import limits
 from codriver.errors import NotFound, Overloaded
-from codriver.runtime import records
-from codriver.runtime.records import PERIODS
-from codriver.runtime.store import Dialogue, Store
+from codriver.storage import records
+from codriver.storage.ports import Dialogue, Store
+from codriver.storage.records import PERIODS
 
 HOUR = 3_600.0
 SKEW = 60.0  # Seconds by which another replica's clock may be ahead.

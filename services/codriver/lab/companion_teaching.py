@@ -15,7 +15,7 @@ from codriver.lab.measures import (
     worst_window,
 )
 from codriver.lab.study import Result, Setting
-from codriver.lab.training import Plan
+from codriver.lab.training import TrainingConfig
 
 SETTING = Setting(preset="paper", teacher="paper")
 PUBLISHED_BUDGET, GUIDED_BUDGET = 1_500, 150
@@ -32,13 +32,13 @@ PAPER_TRAINING = {1_000: {"none": 0.55, "ca": 0.56, "ea": 0.68, "eapc": 0.71}}
 
 @dataclass(frozen=True)
 class Protocol:
-    arms: dict[str, Plan]
+    arms: dict[str, TrainingConfig]
     seeds: range
 
 
 def protocol(quick: bool, seeds: int | None = None) -> Protocol:
     """Seeds count from 10. Nothing was tuned on those."""
-    long = Plan(budget=PUBLISHED_BUDGET, dialogues=6_000, also_test=(1, EARLY))
+    long = TrainingConfig(budget=PUBLISHED_BUDGET, dialogues=6_000, also_test=(1, EARLY))
     short = replace(long, dialogues=OPENING, test_every=250, test_dialogues=300, also_test=(1,))
     if quick:
         long = replace(long, dialogues=SAFE_UNTIL, test_dialogues=300)

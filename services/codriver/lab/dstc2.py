@@ -9,8 +9,8 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
 from codriver import files, limits
 from codriver.dialogue.acts import Act, Acts, Hypothesis
-from codriver.dialogue.table import as_text
 from codriver.documents import read_json
+from codriver.domain.table import as_text
 from codriver.errors import BadInput
 
 Value = Annotated[str, BeforeValidator(as_text)]

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from codriver.dialogue import features
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import SUCCESS_REWARD, cost, make_task
+from codriver.domain.domain import load_domain
 from codriver.lab.episode import Episode
-from codriver.simulator.caller import Line, call_name
+from codriver.models import features
+from codriver.simulator.caller import CallConditions, call_name
 
 Observation = NDArray[np.float32]
 
@@ -31,14 +31,14 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
             0.0, 1.0, (features.width(self.task.domain),), np.float32
         )
         self.action_space = gymnasium.spaces.Discrete(len(self.task.actions))
-        self._line = Line(noise)
+        self._conditions = CallConditions(noise)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         dialogue = call_name(0, int(self.np_random.integers(2**62)), "gym")
-        self.episode = Episode(self.task, dialogue, self._line)
+        self.episode = Episode(self.task, dialogue, self._conditions)
         return self._observation(), self._info()
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

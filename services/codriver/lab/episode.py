@@ -7,7 +7,7 @@ from codriver.dialogue.belief import Belief
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
-from codriver.simulator.caller import Caller, Line
+from codriver.simulator.caller import CallConditions, Caller
 from codriver.tracker.rules import Tracker
 
 
@@ -18,9 +18,11 @@ class Outcome(NamedTuple):
 
 
 class Episode:
-    def __init__(self, task: Task, dialogue: str, line: Line, kind: type[Caller] = Caller) -> None:
+    def __init__(
+        self, task: Task, dialogue: str, conditions: CallConditions, kind: type[Caller] = Caller
+    ) -> None:
         self.dialogue = dialogue
-        self.caller = kind(task.domain, dialogue, line)
+        self.caller = kind(task.domain, dialogue, conditions)
         self.heard: list[Hypothesis] = []
         self.situation = Situation(task.domain, Belief())
         self.over = False

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from codriver import files, limits
 from codriver.dialogue.acts import WELCOME, Act, Hypothesis, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import (
     ActionProposed,
     DialogueEnded,
@@ -25,12 +24,13 @@ from codriver.dialogue.nbest import admit
 from codriver.dialogue.shadow import SLOTLESS, TYPES, admit_report
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
+from codriver.domain.domain import Domain
 from codriver.errors import BadInput, explain
 from codriver.gateway import schema
-from codriver.gateway.hearing import Hearing, Input
 from codriver.lab import dstc2, tracking
-from codriver.teacher.companion import shadowed
+from codriver.teacher.arbiter import shadowed
 from codriver.tracker.rules import Tracker
+from codriver.understanding.hearing import Hearing, Input
 
 UNPROPOSED = Proposal("", 1.0, "", 0, False)
 MOMENT = 1e-4  # Seconds between two events, which only keeps them in order.

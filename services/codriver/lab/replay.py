@@ -20,19 +20,20 @@ from codriver.dialogue.task import Task
 from codriver.errors import BadInput
 from codriver.learner import checkpoint
 from codriver.learner.learner import Learner
+from codriver.messaging import codec
 from codriver.models import weights
 from codriver.models.chooser import Chooser
-from codriver.runtime import records, wire
-from codriver.runtime.spool import Spool
-from codriver.runtime.store import BUDGET, PINNED, History, Memorable, Store
+from codriver.storage import records
+from codriver.storage.ports import BUDGET, PINNED, History, MemoryEvent, Store
+from codriver.storage.sorted_log import SortedLog
 
 Progress = Callable[[int], None]
 
 
-def relearn(spool: Spool, learner: Learner, progress: Progress) -> Iterator[History]:
+def relearn(sorted_log: SortedLog, learner: Learner, progress: Progress) -> Iterator[History]:
     """Learn from each dialogue as `train` would have, and then yield it."""
     task = learner.student.task
-    for done, history in enumerate(spool.histories(), 1):
+    for done, history in enumerate(sorted_log.histories(), 1):
         _check_actions(history, task)
         # The new student must earn trust by its own choices, not by the logged student's.
         watched = [reply for reply in history.replies if reply.chosen_by != STUDENT]
@@ -46,40 +47,42 @@ def relearn(spool: Spool, learner: Learner, progress: Progress) -> Iterator[Hist
         if history.ending:
             learner.observe(history.ending)
         learner.catch_up()
-        learner.graduate()
+        learner.next_version()
         progress(done)
         yield history
 
 
-def rebuild(spool: Spool, learner: Learner, store: Store, domain: DomainSet, show: Progress) -> int:
+def rebuild(
+    sorted_log: SortedLog, learner: Learner, store: Store, domain: DomainSet, show: Progress
+) -> int:
     """Fill an empty store. Returns how many dialogues the log holds only a part of."""
     partial = 0
-    for history in relearn(spool, learner, show):
+    for history in relearn(sorted_log, learner, show):
         _, replies, ending = history
-        memorable: list[Memorable] = [*replies, *([ending] if ending else [])]
+        memorable: list[MemoryEvent] = [*replies, *([ending] if ending else [])]
         store.remember(memorable, learner.memory.horizon)
         if [reply.utterance.turn for reply in replies] == [*range(1, len(replies) + 1)]:
             store.restore([history])
         else:
             partial += 1
         records.continue_series(store, history.started)
-    if budgets := spool.of_kind(BudgetSet):
+    if budgets := sorted_log.of_kind(BudgetSet):
         store.swap(BUDGET, "", records.budget_record(budgets[-1]))
-    _restore_pin(spool, store, learner.student.task)
-    versions = [*spool.of_kind(PolicyPublished), *store.versions()]
+    _restore_pin(sorted_log, store, learner.student.task)
+    versions = [*sorted_log.of_kind(PolicyPublished), *store.versions()]
     newest = max((published.version for published in versions), default=0)
     learner.student = replace(learner.student, version=max(newest + 1, learner.student.version))
     checkpoint.save(store, learner, domain.time)
-    store.swap(records.DOMAIN, "", wire.encode(domain).hex())  # Services wait for this one.
+    store.swap(records.DOMAIN, "", codec.encode(domain).hex())  # Services wait for this one.
     return partial
 
 
-def _restore_pin(spool: Spool, store: Store, task: Task) -> None:
+def _restore_pin(sorted_log: SortedLog, store: Store, task: Task) -> None:
     """If the log has sound weights for the version that it last pins."""
-    pins = spool.of_kind(PolicyPinned)
+    pins = sorted_log.of_kind(PolicyPinned)
     for pin in reversed(pins):
         data = records.weights_of(pin) if pin.version == pins[-1].version else b""
-        if pin.published and data and weights.first_sound([(pin.version, data)], task):
+        if pin.published and data and weights.first_intact([(pin.version, data)], task):
             store.publish(pin.published, data)
             for name in (PINNED, records.LOGGED_PIN):
                 store.swap(name, "", str(pin.version))
@@ -112,10 +115,12 @@ class Comparison:
             self.differences[logged, choice] += 1
 
 
-def compare(spool: Spool, task: Task, candidate: Chooser, progress: Progress) -> Comparison:
+def compare(
+    sorted_log: SortedLog, task: Task, candidate: Chooser, progress: Progress
+) -> Comparison:
     """On the turns that had more than one legal action."""
     comparison = Comparison()
-    for done, history in enumerate(spool.histories(), 1):
+    for done, history in enumerate(sorted_log.histories(), 1):
         _check_actions(history, task)
         turns = [(reply, Situation.of(task.domain, reply.belief)) for reply in history.replies]
         turns = [(r, s) for r, s in turns if r.action and sum(task.actions.legal(s)) > 1]

@@ -12,7 +12,7 @@ from codriver.lab.episode import Outcome
 from codriver.lab.evaluation import Means
 from codriver.lab.measures import moving_mean
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, as_svg, new_axes
-from codriver.runtime.ledger import interval
+from codriver.storage.recent_dialogues import interval
 
 WINDOW = 100
 Grid = list[list[str]]  # The first row is the header.

@@ -5,24 +5,28 @@ from pathlib import Path
 from codriver import files
 from codriver.lab.evaluation import evaluate
 from codriver.lab.report import Curves, training_report
-from codriver.lab.training import Plan, Run
+from codriver.lab.training import Run, TrainingConfig
 from codriver.models import weights
 from codriver.models.chooser import Chooser
 
 
 def save_run(
-    out: Path, run: Run, plan: Plan, teacher_name: str | None, teacher: Chooser | None
+    out: Path, run: Run, config: TrainingConfig, teacher_name: str | None, teacher: Chooser | None
 ) -> None:
     task = run.student.task
     curves = Curves(
         outcomes=[trained.outcome for trained in run.dialogues],
         taught=[trained.taught_turns for trained in run.dialogues],
         tests=run.tests,
-        teacher=evaluate(task, teacher, plan.test_dialogues, plan.seed) if teacher else None,
+        teacher=evaluate(task, teacher, config.test_dialogues, config.seed) if teacher else None,
     )
-    facts: dict[str, object] = {"Strategy": plan.strategy, "Preset": task.preset, "Seed": plan.seed}
+    facts: dict[str, object] = {
+        "Strategy": config.strategy,
+        "Preset": task.preset,
+        "Seed": config.seed,
+    }
     if teacher_name:
-        facts |= {"Teacher": Path(teacher_name).name, "Budget": plan.budget}
+        facts |= {"Teacher": Path(teacher_name).name, "Budget": config.budget}
     dialogues = [
         f"{number},{success:d},{turns},{reward:g},{taught}\n"
         for number, ((success, turns, reward), taught) in enumerate(run.dialogues, 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from codriver.dialogue.acts import THIS, Acts, slot_in_question
 from codriver.dialogue.belief import Belief, Chances
-from codriver.dialogue.domain import Domain
+from codriver.domain.domain import Domain
 from codriver.lab.dstc2 import Label, Turn
 
 

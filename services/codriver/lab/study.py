@@ -9,12 +9,12 @@ from joblib import Parallel, delayed
 from pydantic import BaseModel
 
 from codriver import files
-from codriver.dialogue.domain import load_domain
 from codriver.dialogue.task import make_task
 from codriver.documents import read_json
+from codriver.domain.domain import load_domain
 from codriver.errors import BadInput
-from codriver.lab.training import Plan, train
-from codriver.models.catalog import chooser_named
+from codriver.lab.training import TrainingConfig, train
+from codriver.models.registry import chooser_named
 
 
 class Setting(BaseModel, frozen=True):
@@ -32,7 +32,7 @@ class Result(BaseModel):
 
 def run_study(
     setting: Setting,
-    arms: Mapping[str, Plan],
+    arms: Mapping[str, TrainingConfig],
     seeds: range,
     folder: Path,
     jobs: int = -1,
@@ -61,7 +61,7 @@ def _is_sound(path: Path) -> bool:
     return True
 
 
-def _run(setting: Setting, plan: Plan, path: Path) -> None:
+def _run(setting: Setting, plan: TrainingConfig, path: Path) -> None:
     task = make_task(load_domain(setting.domain), setting.preset)
     run = train(task, chooser_named(setting.teacher, task), plan)
     result = Result(

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from codriver import files
-from codriver.dialogue.table import write_csv
+from codriver.domain.table import write_csv
 from codriver.lab import companion_teaching as study
 from codriver.lab.measures import Estimate, margin, moving_mean
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, as_svg, new_axes

@@ -9,13 +9,13 @@ from typing import Any
 
 from codriver.dialogue.acts import THIS, Act, Acts, Hypothesis, slot_in_question
 from codriver.dialogue.belief import METHODS, Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.nbest import admit, respelled
+from codriver.domain.domain import Domain
 from codriver.errors import BadInput
-from codriver.gateway.understanding import Understanding
 from codriver.lab.dstc2 import Call, Turn, flatten
 from codriver.lab.scoring import ActScore, Scores
 from codriver.tracker.rules import Tracker
+from codriver.understanding.reader import BuiltInReader
 
 Listener = Callable[[Turn], list[Hypothesis]]
 Exchange = tuple[Acts, list[Hypothesis]]
@@ -49,7 +49,7 @@ def system_acts(domain: Domain, turn: Turn) -> Acts:
 
 
 def from_asr(domain: Domain) -> Listener:
-    understanding = Understanding(domain)
+    understanding = BuiltInReader(domain)
     return lambda turn: understanding.hear(spoken(turn), system_acts(domain, turn))
 
 
@@ -91,7 +91,7 @@ def track(domain: Domain, calls: Iterable[Call], listen: Listener, dataset: str)
 
 def score_transcriptions(domain: Domain, calls: Iterable[Call]) -> ActScore:
     """How well understanding reads what callers really said, with no recogniser between."""
-    understanding, score = Understanding(domain), ActScore()
+    understanding, score = BuiltInReader(domain), ActScore()
     for call in calls:
         for turn, label in zip(call.log.turns, call.labels or (), strict=False):
             if label.transcription:

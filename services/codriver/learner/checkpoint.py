@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from codriver.dialogue.events import PolicyPublished
 from codriver.dialogue.task import Task
 from codriver.learner.learner import Learner, Record
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.models import weights
 from codriver.models.student import Student
-from codriver.runtime.store import Store, place_in_memory, report_damage
+from codriver.storage.ports import Store, place_in_memory, report_damage
 
 log = logging.getLogger(__name__)
 RECORD = "record"
@@ -30,15 +30,15 @@ def save_record(store: Store, learner: Learner) -> None:
     store.save_notes({RECORD: learner.record.model_dump_json().encode(), **notes})
 
 
-def resume(store: Store, task: Task, course: Course) -> Learner:
-    notes, start = store.notes(), weights.first_sound(store.weights(), task)
-    if start is not None and start.scorer.architecture != course.strategy.architecture:
+def resume(store: Store, task: Task, config: LearnerConfig) -> Learner:
+    notes, start = store.notes(), weights.first_intact(store.weights(), task)
+    if start is not None and start.scorer.architecture != config.strategy.architecture:
         log.warning("this strategy needs another network; a new student learns the lessons")
         start = None
     if start is None:
-        start, notes = Student.untrained(task, course.seed, course.strategy.architecture), {}
+        start, notes = Student.untrained(task, config.seed, config.strategy.architecture), {}
     newest = max([start.version, *(published.version for published in store.versions())])
-    learner = Learner(replace(start, version=newest), course, _record(notes))
+    learner = Learner(replace(start, version=newest), config, _record(notes))
     brake = learner.record.brake
     for version in {mark.version for mark in brake.marks}:
         if kept := _kept(store, task, notes, version):
@@ -65,7 +65,7 @@ def _record(notes: dict[str, bytes]) -> Record:
 def _kept(store: Store, task: Task, notes: dict[str, bytes], version: int) -> Student | None:
     """The brake's own copy or, if that is damaged, the published one."""
     own = [(version, notes.get(f"version {version}", b""))]
-    kept = weights.first_sound(chain(own, store.weights(version - 1, version)), task)
+    kept = weights.first_intact(chain(own, store.weights(version - 1, version)), task)
     if kept is None:
         log.error("the brake can no longer go back to policy version %d", version)
     return kept

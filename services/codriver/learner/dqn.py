@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from codriver import draws
 from codriver.dialogue.events import SystemSpoke
-from codriver.dialogue.features import vector
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD
 from codriver.learner.critique import Batch, PredictedCritique
 from codriver.learner.memory import Key, Memory, Transitions
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
+from codriver.models.features import vector
 from codriver.models.network import Adam
 from codriver.models.q_scorer import QScorer
 from codriver.models.student import Student
@@ -26,14 +26,14 @@ MARGIN, IMITATION = 1.0, 20.0
 
 
 class Dqn:
-    def __init__(self, start: Student, course: Course) -> None:
+    def __init__(self, start: Student, config: LearnerConfig) -> None:
         assert isinstance(start.scorer, QScorer)
-        self._task, self._strategy, self._imitate = start.task, course.strategy, course.shielded
+        self._task, self._strategy, self._imitate = start.task, config.strategy, config.fallback
         self._scorer = start.scorer
         self._network, self._target = start.scorer.network.copy(), start.scorer.network
         self._optimizer = Adam(self._network.parameters, LEARNING_RATE)
-        self._critique = PredictedCritique(len(start.task.actions), course.seed)
-        self._chance = np.random.default_rng(draws.derive(course.seed, "replay", start.version))
+        self._critique = PredictedCritique(len(start.task.actions), config.seed)
+        self._chance = np.random.default_rng(draws.derive(config.seed, "replay", start.version))
         self._updates = 0
 
     def watch(self, turn: SystemSpoke) -> None:

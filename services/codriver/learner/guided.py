@@ -13,13 +13,13 @@ import numpy as np
 
 from codriver import draws
 from codriver.dialogue.events import SystemSpoke
-from codriver.dialogue.features import vector
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD
-from codriver.learner.descent import Examples, Experience, Training, criticise, imitate
+from codriver.learner.gradient_steps import Examples, Experience, Training, criticise, imitate
 from codriver.learner.memory import FINAL, Key, Memory
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.models.ensemble import MEMBERS
+from codriver.models.features import vector
 from codriver.models.guided_scorer import GuidedScorer
 from codriver.models.student import Student
 
@@ -41,17 +41,17 @@ class Example(NamedTuple):
 
 
 class Guided:
-    def __init__(self, start: Student, course: Course) -> None:
+    def __init__(self, start: Student, config: LearnerConfig) -> None:
         assert isinstance(start.scorer, GuidedScorer)
         self._task, self._scorer = start.task, start.scorer
-        self._seed, self._trainer = course.seed, course.trainer
+        self._seed, self._trainer = config.seed, config.trainer
         self._imitator = Training(start.scorer.networks.imitator)
         self._critic = Training(start.scorer.networks.critic)
-        self._chance = np.random.default_rng(draws.derive(course.seed, "replay", start.version))
+        self._chance = np.random.default_rng(draws.derive(config.seed, "replay", start.version))
         self._lessons: dict[Key, Example] = {}
         self._fallbacks: dict[Key, Example] = {}
         self._unlearned: Counter[str] = Counter()
-        self._shielded = course.shielded
+        self._fallback = config.fallback
         self._corrections: list[Example] = []  # Since the last round.
 
     def watch(self, turn: SystemSpoke) -> None:
@@ -66,7 +66,7 @@ class Guided:
         weights = resampling.poisson(1, MEMBERS) * (1.0 if paid else FALLBACK_WEIGHT)
         row = vector(situation), sensible, actions.index[action], weights.astype(np.float32)
         examples[key] = Example(row, turn.copies_the_rules, paid and not turn.copies_the_rules)
-        if self._shielded and examples[key].overrules_them and turn.revision:
+        if self._fallback and examples[key].overrules_them and turn.revision:
             self._corrections.append(examples[key])
         if len(self._fallbacks) > FALLBACK_EXAMPLES:
             del self._fallbacks[next(iter(self._fallbacks))]

@@ -13,8 +13,8 @@ from codriver.learner.clock import Clock
 from codriver.learner.fairness import Fairness
 from codriver.learner.guided import Guided
 from codriver.learner.memory import Key, Memory
-from codriver.learner.method import Course, Method
-from codriver.learner.taught import Taught
+from codriver.learner.method import LearnerConfig, Method
+from codriver.learner.taught_departures import Taught
 from codriver.learner.trials import Trials
 from codriver.learner.trust import Trust, keep_latest
 from codriver.models.departures import NO_DEPARTURES, Departures
@@ -26,13 +26,13 @@ MOST_OWED = 5_000  # A learner that falls further behind than this lets the rest
 LAST_EXPLORATION, EXPLORATION_TURNS = 0.01, 10_000
 
 
-def _dqn(start: Student, course: Course) -> Method:
+def _dqn(start: Student, config: LearnerConfig) -> Method:
     from codriver.learner.dqn import Dqn  # `guided` leaves torch to its trainer.
 
-    return Dqn(start, course)
+    return Dqn(start, config)
 
 
-METHODS: dict[str, Callable[[Student, Course], Method]] = {"dqn": _dqn, "guided": Guided}
+METHODS: dict[str, Callable[[Student, LearnerConfig], Method]] = {"dqn": _dqn, "guided": Guided}
 
 
 class Record(BaseModel):
@@ -46,11 +46,11 @@ class Record(BaseModel):
 
 
 class Learner:
-    def __init__(self, start: Student, course: Course, record: Record | None = None) -> None:
-        self._task, self._course = start.task, course
-        self._strategy, self._shielded = course.strategy, course.shielded
+    def __init__(self, start: Student, config: LearnerConfig, record: Record | None = None) -> None:
+        self._task, self._config = start.task, config
+        self._strategy, self._fallback = config.strategy, config.fallback
         # The published strategies run as published.
-        self._braked = course.shielded or course.strategy.method == "guided"
+        self._braked = config.fallback or config.strategy.method == "guided"
         self.memory = Memory(start.task, MEMORY)
         self.memory.excludes = lambda times: self.record.brake.excludes(times)
         self.record = record or Record()
@@ -66,7 +66,7 @@ class Learner:
         self._lessons: dict[Key, SystemSpoke] = {}
         self._lessons_had = start.lessons
         self._revisions: dict[Key, int] = {}
-        self._method = METHODS[course.strategy.method](start, course)
+        self._method = METHODS[config.strategy.method](start, config)
 
     def observe(self, event: SystemSpoke | DialogueEnded) -> SystemSpoke | DialogueEnded:
         """Returns the event as it is to be remembered. Seeing it again changes nothing."""
@@ -79,7 +79,7 @@ class Learner:
             self.owed = min(self.owed + 1, MOST_OWED)
             if event.utterance.turn == 1:
                 record.brake.note_dialogue()
-            if self._shielded and event.chosen_by != STUDENT and self.memory.had_choice(row):
+            if self._fallback and event.chosen_by != STUDENT and self.memory.had_choice(row):
                 situation = zlib.crc32(self.memory.states[row].round(2).tobytes())
                 record.trust.note_choice(situation, event.proposal.best == event.action)
                 if event.chosen_by == SHADOW and event.example:
@@ -130,12 +130,12 @@ class Learner:
 
     def _departures(self) -> Departures | None:
         trust, brake = self.record.trust, self.record.brake
-        if not self._shielded:
+        if not self._fallback:
             return None
         if trust.lost is not None:
             return Departures(taught=self._taught.supported_after(trust.lost))
         guarded = trust.earned and brake.can_apply and self._fairness.fair
-        on_trial, share = self._trials.planned(self._course.trials if guarded else 0.0)
+        on_trial, share = self._trials.planned(self._config.trials if guarded else 0.0)
         return Departures(
             taught=self._taught.supported(self.record.shadowed),
             proven=self._trials.proven(),
@@ -143,12 +143,12 @@ class Learner:
             trial_share=share,
         )
 
-    def graduate(self) -> Student:
+    def next_version(self) -> Student:
         """The next version."""
         first = self._strategy.exploration
         last = min(first, LAST_EXPLORATION)
         # Behind the fallback, random actions would undo the trust that the student has earned.
-        left = 0.0 if self._shielded else max(0.0, 1 - self._turns / EXPLORATION_TURNS)
+        left = 0.0 if self._fallback else max(0.0, 1 - self._turns / EXPLORATION_TURNS)
         self.restored = None
         self.student = Student(
             self._task,
@@ -186,7 +186,7 @@ class Learner:
             keep_latest(self._led, dialogue, own or self._led.get(dialogue, False), MEMORY)
             self._turns += 1
             self._clock.advance(time)
-            if self._shielded and not self.record.brake.excludes(time):
+            if self._fallback and not self.record.brake.excludes(time):
                 self._trials.add(turn)
         return row
 
@@ -194,7 +194,7 @@ class Learner:
         """Returns whether it is news."""
         if not self.memory.end(ending):
             return False
-        if self._shielded and ending.turns and ending.success is not None:
+        if self._fallback and ending.turns and ending.success is not None:
             self._trials.end(ending.dialogue, ending.turns, ending.success)
             unfair = self._fairness.note(ending.dialogue, ending.success)
             if len(unfair) > 1:
@@ -230,7 +230,7 @@ class Learner:
         self.restored, self.owed = brake.good.version, 0
         log.warning("success has fallen; going back to policy version %d", self.restored)
         good = self.kept[self.restored]
-        self._method = METHODS[self._strategy.method](good, self._course)
+        self._method = METHODS[self._strategy.method](good, self._config)
         self._trials = Trials(self._task)
         for departure in {*self.record.shadowed} - {*(good.departures or NO_DEPARTURES).taught}:
             del self.record.shadowed[departure]

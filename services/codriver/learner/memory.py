@@ -12,11 +12,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from codriver.dialogue import features
 from codriver.dialogue.events import STUDENT, DialogueEnded, SystemSpoke
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD, Task, cost
+from codriver.models import features
 
 Key = tuple[str, int]
 PENDING, FINAL = -1, -2  # In place of the next turn's row.

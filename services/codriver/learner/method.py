@@ -7,15 +7,15 @@ from codriver.dialogue.strategies import Strategy
 from codriver.learner.memory import Key, Memory
 from codriver.learner.trainer import Trainer, in_this_process
 from codriver.models.scorer import Scorer
-from codriver.runtime.settings import Settings
+from codriver.settings import Settings
 
 
-class Course(NamedTuple):
+class LearnerConfig(NamedTuple):
     """How a student is to learn."""
 
     strategy: Strategy
     seed: int
-    shielded: bool = False  # It is behind the fallback, and must earn trust by watching.
+    fallback: bool = False  # It is behind the fallback, and must earn trust by watching.
     trainer: Trainer = in_this_process
     trials: float = (
         Settings.trials

@@ -14,10 +14,10 @@ from codriver.dialogue.task import Task
 from codriver.errors import OutOfOrder
 from codriver.learner import checkpoint
 from codriver.learner.learner import Learner
-from codriver.learner.method import Course
+from codriver.learner.method import LearnerConfig
 from codriver.learner.trainer import GATHERING, TrainerProcess, load_torch
-from codriver.runtime.bus import BATCH, Bus, Consumer
-from codriver.runtime.store import Memorable, Store
+from codriver.messaging.bus import BATCH, Bus, Consumer
+from codriver.storage.ports import MemoryEvent, Store
 from codriver.v1 import learner_pb2 as pb
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ LONGEST_INTAKE = 20  # Batches, after which it learns even if more are waiting.
 _trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that this process runs.
 
 
-class Timetable(NamedTuple):
+class PublishSchedule(NamedTuple):
     publish_interval: float
     lock_step: bool  # Learn and publish when each dialogue is complete, as `train` does.
 
@@ -39,16 +39,16 @@ class LearnerService:
         task: Task,
         bus: Bus,
         store: Store,
-        course: Course,
-        timetable: Timetable,
+        config: LearnerConfig,
+        schedule: PublishSchedule,
         lead: Callable[[], str],
     ) -> None:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
-        if course.strategy.method == "guided":
+        if config.strategy.method == "guided":
             trainer: Any = partial(_trainer().run, self._keep_up)
-            course = course._replace(trainer=trainer)
-        self._course, self._timetable, self._lead = course, timetable, lead
+            config = config._replace(trainer=trainer)
+        self._config, self._schedule, self._lead = config, schedule, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None
         self._consumer: Consumer | None = None
@@ -84,17 +84,17 @@ class LearnerService:
         if self.paused:
             time.sleep(GATHERING)
             return
-        if self._timetable.lock_step:
+        if self._schedule.lock_step:
             for dialogue, ending in list(self._endings.items()):
                 if all((dialogue, turn + 1) in learner.memory for turn in range(ending.turns)):
                     del self._endings[dialogue]
                     learner.catch_up()
-                    self._graduate(learner)
+                    self._make_version(learner)
             self._save(learner)
             return
         urgent, self._urgent = self._urgent, False  # What comes in meanwhile is for the next round.
         self._busy = learner.learn()
-        due = time.monotonic() - self._published_at >= self._timetable.publish_interval
+        due = time.monotonic() - self._published_at >= self._schedule.publish_interval
         if due or urgent or learner.restored is not None:
             self._flush(learner)
         if not self._busy:
@@ -102,7 +102,7 @@ class LearnerService:
 
     def _keep_up(self) -> None:
         """While the trainer works. A backlog taken in at once would slow the turns beside it."""
-        if self._consumer and self.learner and not self._timetable.lock_step:
+        if self._consumer and self.learner and not self._schedule.lock_step:
             self._consumer.step()
 
     def close(self) -> None:
@@ -121,25 +121,25 @@ class LearnerService:
     def _flush(self, learner: Learner) -> None:
         """Publish what has been learned since the last version, if anything."""
         if learner.has_news:
-            self._graduate(learner)
+            self._make_version(learner)
         self._save(learner)
 
-    def _take_in(self, events: Sequence[Memorable]) -> list[Event]:
+    def _take_in(self, events: Sequence[MemoryEvent]) -> list[Event]:
         learner = self._resumed()
         events = [learner.observe(event) for event in events]
         for event in events:
             if isinstance(event, SystemSpoke):
                 # Until it has the lesson, a student that asks when unsure would pay for it again.
-                asks = self._course.strategy.ask == "unsure"
+                asks = self._config.strategy.ask == "unsure"
                 self._urgent |= (event.is_lesson and asks) or event.revision > 0
-            elif self._timetable.lock_step and event.success is not None:
+            elif self._schedule.lock_step and event.success is not None:
                 self._endings[event.dialogue] = event
         self._store.remember(events, learner.memory.horizon)
         return []
 
-    def _graduate(self, learner: Learner) -> None:
+    def _make_version(self, learner: Learner) -> None:
         self._unsaved = learner.restored or self._unsaved or 0
-        if not learner.graduate().finite():
+        if not learner.next_version().finite():
             log.error("learning has diverged; going back to the last published version")
             self.learner = self._unsaved = None
 
@@ -150,8 +150,8 @@ class LearnerService:
 
     def _resumed(self) -> Learner:
         if self.learner is None:
-            learner = checkpoint.resume(self._store, self._task, self._course)
-            self._course.trainer(load_torch)
+            learner = checkpoint.resume(self._store, self._task, self._config)
+            self._config.trainer(load_torch)
             self.learner = learner
         return self.learner
 

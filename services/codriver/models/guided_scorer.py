@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from codriver import draws
-from codriver.dialogue import features
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
+from codriver.models import features
 from codriver.models.ensemble import Layout
 from codriver.models.guided_networks import GuidedNetworks
 from codriver.models.scorer import Numbers, Scores

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from codriver.dialogue.list_actions import least_sure, page
 from codriver.dialogue.situation import Situation
-from codriver.dialogue.spec import Lists
+from codriver.domain.spec import Lists
 
 LIST_WORTH = 3.0  # By default, a list may cost as much as this many turns.
 
@@ -16,7 +16,7 @@ class ListRules:
     present_late_up_to: int = 10  # The same, from the caller's turn number `late_from`.
     late_from: int = 6
     present_from: int = 2  # One match is presented as an offer with all its facts.
-    present_open_slots: int = 0  # With fewer slots unsettled than these, offer one venue.
+    present_open_slots: int = 0  # With fewer slots unsettled than these, offer one item.
     present_sure_above: float = 0.6  # With a constraint less sure, ask or confirm first.
     implicit_below: float = 0.9  # A constraint less sure is confirmed with the next question,
     implicit_above: float = 0.5  # and one surer than this is then not confirmed on its own.
@@ -31,7 +31,7 @@ class ListRules:
     def amend(self, situation: Situation, usual: list[str]) -> Iterator[str]:
         """`usual` holds what the rules would do without lists, from most to least wanted."""
         name = situation.domain.name_slot
-        if name in situation.known:  # Once a venue is picked, the search no longer matters.
+        if name in situation.known:  # Once an item is picked, the search no longer matters.
             yield from (a for a in usual if a in (f"confirm_{name}", "repeat", "reqmore"))
             return
         if situation.browsing:

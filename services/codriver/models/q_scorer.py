@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from codriver import draws
-from codriver.dialogue import features
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task
+from codriver.models import features
 from codriver.models.network import Network
 from codriver.models.scorer import Numbers, Scores
 

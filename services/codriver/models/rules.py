@@ -17,7 +17,7 @@ from codriver.models.list_rules import ListRules
 @dataclass(frozen=True)
 class Thresholds:
     answer_above: float = 0.4  # A request this likely is answered before anything else.
-    other_above: float = 0.22  # The chance of `reqalts` at which another venue is shown.
+    other_above: float = 0.22  # The chance of `reqalts` at which another item is shown.
     select_gap: float = 0.0  # Two values this close are put to the caller as a choice.
     # A constraint less sure than this is confirmed, after no, one and more questions about it.
     confirm_unasked_below: float = 0.6
@@ -58,11 +58,11 @@ class RulePolicy:
         self._actions = task.actions
         self._limits = thresholds or TUNED[task.preset]
         self._full_offer = "offer" if "offer" in task.actions.index else task.actions.names[-1]
-        venues = task.domain.venues.rows
-        # Ask first about the slot that divides the venues most finely.
+        items = task.domain.items.rows
+        # Ask first about the slot that divides the items most finely.
         self._by_worth = sorted(
             task.domain.askable,
-            key=lambda slot: -len({row[slot] for row in venues if slot in row}),
+            key=lambda slot: -len({row[slot] for row in items if slot in row}),
         )
 
     def choose(self, situations: Sequence[Situation]) -> list[str]:

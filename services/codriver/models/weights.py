@@ -8,9 +8,9 @@ from pathlib import Path
 import safetensors.numpy
 
 from codriver import files, limits
-from codriver.dialogue import features
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
+from codriver.models import features
 from codriver.models.scorer import Scorer
 from codriver.models.student import ARCHITECTURES, Student
 from codriver.models.weights_file import KEY, Header, checksum, unpack
@@ -60,7 +60,7 @@ def load_file(path: Path, task: Task) -> Student:
     return load(files.read_bytes(path, limits.DOCUMENT_BYTES), task, str(path))
 
 
-def first_sound(versions: Iterable[tuple[int, bytes]], task: Task) -> Student | None:
+def first_intact(versions: Iterable[tuple[int, bytes]], task: Task) -> Student | None:
     """The first of these stored versions that passes every check."""
     for version, data in versions:
         try:

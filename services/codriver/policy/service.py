@@ -14,12 +14,14 @@ from codriver.dialogue.events import (
     Utterance,
 )
 from codriver.dialogue.situation import Situation
+from codriver.messaging import codec
+from codriver.messaging.bus import Bus, Consumer
 from codriver.models import weights
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from codriver.runtime import metrics, records, wire
-from codriver.runtime.bus import Bus, Consumer
-from codriver.runtime.store import Store
+from codriver.serving import metrics
+from codriver.storage import records
+from codriver.storage.ports import Store
 from codriver.v1 import policy_pb2 as pb
 
 
@@ -50,16 +52,16 @@ class PolicyService:
         if pin != self._pin:
             # If it is damaged, an older one stands in. The owner has turned away from newer ones.
             stored = self._store.weights(up_to=pin)
-            sound = weights.first_sound(stored, self._task) or self._untrained
-            policy.pinned, self._pin = sound if pin else None, pin
+            intact = weights.first_intact(stored, self._task) or self._untrained
+            policy.pinned, self._pin = intact if pin else None, pin
         newer = self._store.weights(above=policy.student.version)
-        policy.student = weights.first_sound(newer, self._task) or policy.student
+        policy.student = weights.first_intact(newer, self._task) or policy.student
         metrics.LOADED_VERSION.labels("policy").set((policy.pinned or policy.student).version)
         return []
 
     async def Propose(self, request: pb.ProposeRequest) -> pb.ProposeResponse:
         student, actions = self.policy.pinned or self.policy.student, self._task.actions
-        situation = Situation(self._task.domain, belief := wire.read_belief(request.belief))
+        situation = Situation(self._task.domain, belief := codec.read_belief(request.belief))
         [turn] = self.policy.propose([BeliefUpdated(Utterance("", 0, 0.0, 0.0, ()), belief)])
         trusted = turn.proposal.trusted and turn.proposal.share in (0.0, 1.0)
         [preference], [values], *_ = student.scorer.score([situation])
@@ -69,7 +71,7 @@ class PolicyService:
             if isfinite(preference[at])
         }
         best = actions.names[preference.argmax()]
-        fields: wire.Fields = {"acts": wire.act_fields(actions.perform(best, situation))}
+        fields: codec.Fields = {"acts": codec.act_fields(actions.perform(best, situation))}
         return pb.ProposeResponse(
             action=best, version=student.version, trusted=trusted, values=legal, **fields
         )

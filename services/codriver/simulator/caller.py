@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 from codriver import draws, limits
 from codriver.dialogue.acts import NOT_AVAILABLE, Acts, Hypothesis
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.task import SUCCESS_REWARD, cost
-from codriver.simulator.browser import Browser
+from codriver.domain.domain import Domain
 from codriver.simulator.channel import Channel
 from codriver.simulator.goal import draw_goal
+from codriver.simulator.list_user import ListUser
 from codriver.simulator.user import HANG_UP, Patience, User
 
 
 @dataclass(frozen=True)
-class Line:
+class CallConditions:
     """The conditions of a simulated call."""
 
     noise: bool = True
@@ -31,15 +31,15 @@ def call_name(seed: int, number: int, purpose: str = "sim") -> str:
 
 
 class Caller:
-    def __init__(self, domain: Domain, dialogue: str, line: Line) -> None:
+    def __init__(self, domain: Domain, dialogue: str, conditions: CallConditions) -> None:
         chance = draws.generator(0, dialogue, "caller")
-        kind = Browser if domain.spec.lists else User
-        self.user = kind(domain, draw_goal(domain, chance), chance, line.patience)
+        kind = ListUser if domain.spec.lists else User
+        self.user = kind(domain, draw_goal(domain, chance), chance, conditions.patience)
         self.meant: Acts = ()
         self.turns = -1  # The system's turns so far. Its welcome is not one.
         self.items = 0  # In all the lists so far.
         self._domain = domain
-        self._channel = Channel(domain, chance, line.noise)
+        self._channel = Channel(domain, chance, conditions.noise)
 
     def hear(self, said: Acts) -> list[Hypothesis] | None:
         """What the recogniser makes of the caller's answer, or None if the call is over."""
@@ -56,12 +56,12 @@ class Caller:
 
     @property
     def success(self) -> bool:
-        """The venue really meets the goal, and all that the caller asked was answered truly."""
-        user, venues = self.user, self._domain.venues
+        """The item really meets the goal, and all that the caller asked was answered truly."""
+        user, items = self.user, self._domain.items
         wishes = tuple(user.goal.wishes.items())
-        if not (user.satisfied and venues.fits(user.venue, wishes)):
+        if not (user.satisfied and items.fits(user.item, wishes)):
             return False
         return all(
-            {*user.facts[slot]} <= {*(venues.values(user.venue, slot, wishes) or [NOT_AVAILABLE])}
+            {*user.facts[slot]} <= {*(items.values(user.item, slot, wishes) or [NOT_AVAILABLE])}
             for slot in user.goal.requests
         )

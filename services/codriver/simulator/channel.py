@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 
 from codriver.dialogue.acts import DONTCARE, THIS, VALUED_TYPES, Act, Acts, Hypothesis
-from codriver.dialogue.domain import Domain
+from codriver.domain.domain import Domain
 
 COUNTS = Path(__file__).with_suffix(".json")
 SCORE_EDGES = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96, 0.995, 1.0)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
-from codriver.dialogue.domain import Domain
-from codriver.dialogue.venues import Row
+from codriver.domain.domain import Domain
+from codriver.domain.items import Row
 
 Wishes = dict[str, str]
 
@@ -29,7 +29,7 @@ class Goal:
 
 
 def draw_goal(domain: Domain, chance: Random) -> Goal:
-    row = chance.choice(domain.venues.rows)
+    row = chance.choice(domain.items.rows)
     slots = [slot for slot in domain.askable if slot in row]
     if not slots or chance.random() < BY_NAME:
         wishes = {domain.name_slot: row[domain.name_slot]}
@@ -55,7 +55,7 @@ def _one_slot_away(domain: Domain, wishes: Row, chance: Random, possible: bool) 
     for _ in range(ATTEMPTS):
         slot = chance.choice(list(wishes))
         other = {**wishes, slot: chance.choice(domain.values[slot])}
-        if other != wishes and bool(domain.venues.matching(tuple(other.items()))) == possible:
+        if other != wishes and bool(domain.items.matching(tuple(other.items()))) == possible:
             return other
     return None
 

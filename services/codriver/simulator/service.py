@@ -11,12 +11,12 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver import limits
 from codriver.dialogue.acts import WELCOME
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import FALLBACK, STUDENT, SystemSpoke
+from codriver.domain.domain import Domain
 from codriver.errors import Expired, Unavailable
-from codriver.runtime.store import Store
-from codriver.runtime.switchboard import Switchboard
-from codriver.simulator.caller import Caller, Line, call_name, call_series
+from codriver.messaging.turn_client import TurnClient
+from codriver.simulator.caller import CallConditions, Caller, call_name, call_series
+from codriver.storage.ports import Store
 from codriver.v1 import simulator_pb2 as pb
 
 
@@ -26,22 +26,22 @@ class SimulatorService:
     def __init__(
         self,
         domain: Domain,
-        switchboard: Switchboard,
+        turn_client: TurnClient,
         store: Store,
         lock_step: float | None,
         learning: Callable[[], Awaitable[None]],
     ) -> None:
         """With `lock_step`, call number n waits that many seconds for policy version n."""
-        self._domain, self._switchboard, self._store = domain, switchboard, store
+        self._domain, self._turn_client, self._store = domain, turn_client, store
         self._lock_step, self._learning = lock_step, learning
         self.stopping = False  # Or a long simulation would keep its process from stopping.
 
     async def Simulate(self, request: pb.SimulateRequest) -> AsyncGenerator[pb.SimulateResponse]:
         limits.enforce("callers", request.callers, limits.SIMULATED_CALLERS)
         await self._learning()  # Or a short run would be over before the learner had started.
-        line = Line(noise=not request.noiseless)
+        conditions = CallConditions(noise=not request.noiseless)
         numbers = self._store.take_numbers(call_series(request.seed), request.dialogues)
-        calls = (asyncio.create_task(self._call(request.seed, n, line)) for n in numbers)
+        calls = (asyncio.create_task(self._call(request.seed, n, conditions)) for n in numbers)
         talking = set(islice(calls, request.callers or 1))
         try:
             while talking:
@@ -55,26 +55,28 @@ class SimulatorService:
             for call in talking:
                 call.cancel()
 
-    async def _call(self, seed: int, number: int, line: Line) -> pb.SimulateResponse:
+    async def _call(
+        self, seed: int, number: int, conditions: CallConditions
+    ) -> pb.SimulateResponse:
         give_up = time.monotonic() + (self._lock_step or 0.0)
         while self._lock_step and self._store.status().policy_version < number:
             if time.monotonic() > give_up:
                 raise Expired(f"--lock-step: policy version {number} did not arrive")
             await asyncio.sleep(0.002)
         dialogue = call_name(seed, number)
-        caller, outcome = Caller(self._domain, dialogue, line), None
+        caller, outcome = Caller(self._domain, dialogue, conditions), None
         replies: list[SystemSpoke] = []
-        self._switchboard.start(dialogue, simulated=True)
+        self._turn_client.start(dialogue, simulated=True)
         try:
             while (heard := caller.hear(replies[-1].acts if replies else WELCOME)) is not None:
-                reply = await self._switchboard.speak(dialogue, len(replies) + 1, lambda _: heard)
+                reply = await self._turn_client.speak(dialogue, len(replies) + 1, lambda _: heard)
                 if reply is None:
                     break
                 replies.append(reply)
             else:
                 outcome = caller.success
         finally:
-            self._switchboard.end(dialogue, outcome)  # A call that was cut off has none.
+            self._turn_client.end(dialogue, outcome)  # A call that was cut off has none.
         chosen = Counter(reply.chosen_by for reply in replies)
         return pb.SimulateResponse(
             dialogue_id=dialogue,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from random import Random
 
 from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, THIS, Act, Acts
-from codriver.dialogue.domain import Domain
+from codriver.domain.domain import Domain
 from codriver.simulator.goal import Goal
 
 
@@ -44,7 +44,7 @@ class User:
     def __init__(self, domain: Domain, goal: Goal, chance: Random, patience: Patience) -> None:
         self.goal = goal
         self.wishes = dict(goal.opening or goal.wishes)
-        self.venue = ""  # The venue on offer, and what has been said about it.
+        self.item = ""  # The item on offer, and what has been said about it.
         self.facts: Facts = {}
         self.satisfied = False
         self._name_slot = domain.name_slot
@@ -55,7 +55,7 @@ class User:
         self._agenda = [Act("inform", slot, value) for slot, value in self.wishes.items()]
         self._voiced: set[Act] = set()
         self._last_said: Acts = ()
-        self._passed_over = ""  # The venue that the caller has asked for an alternative to.
+        self._passed_over = ""  # The item that the caller has asked for an alternative to.
         self._wants_alternative = goal.wants_alternative
 
     def respond(self, said: Acts) -> Acts:
@@ -121,21 +121,21 @@ class User:
             return (Act("negate"), wish)
         return (Act("negate"),)
 
-    def _consider(self, venue: str, told: Acts) -> Acts:
-        if venue != self.venue:
-            self.venue, self.facts = venue, {self._name_slot: [venue]}
+    def _consider(self, item: str, told: Acts) -> Acts:
+        if item != self.item:
+            self.item, self.facts = item, {self._name_slot: [item]}
         self.facts |= facts_in(told)
         if unmet := self._unmet(self.facts):
             return self._insist(unmet)
         if self.goal.changes_mind and self.wishes != self.goal.wishes:
             return self._fall_back()
         if self._wants_alternative:
-            if self._passed_over in ("", venue):
+            if self._passed_over in ("", item):
                 self._annoyed |= bool(self._passed_over)
-                self._passed_over = venue
+                self._passed_over = item
                 return (Act("reqalts"),)
             self._wants_alternative = False
-        return self._ask_about_venue()
+        return self._ask_about_item()
 
     def _unmet(self, facts: Facts) -> list[str]:
         return [slot for slot, value in self.wishes.items() if value not in facts.get(slot, ())]
@@ -154,7 +154,7 @@ class User:
                 return self._insist(unmet)
             self._annoyed |= not self._wants_alternative
             self._wants_alternative = False  # There is no other, so this one will do.
-            return self._ask_about_venue()
+            return self._ask_about_item()
         if self.wishes != self.goal.wishes:
             return self._fall_back()
         return HANG_UP  # It has been told that what it would settle for does not exist.
@@ -166,7 +166,7 @@ class User:
         how_about = (Act("reqalts"),) if self._chance.random() < HOW_ABOUT else ()
         return (*how_about, *map(self._wish, changed))
 
-    def _ask_about_venue(self) -> Acts:
+    def _ask_about_item(self) -> Acts:
         self._agenda = [Act("request", s) for s in self.goal.requests[::-1] if s not in self.facts]
         self.satisfied = not self._agenda
         requests = self._pop(1 + (self._chance.random() < TWO_REQUESTS))

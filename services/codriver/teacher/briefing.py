@@ -1,33 +1,33 @@
 """What a teacher is told about a turn, as plain fields. A person and a model get the same."""
 
 from codriver.dialogue.acts import DONTCARE, Hypothesis
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import ActionProposed, SystemSpoke, Utterance
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.wording import describe
-from codriver.runtime.wire import Fields
-from codriver.teacher.desk import Desk
+from codriver.domain.domain import Domain
+from codriver.messaging.codec import Fields
+from codriver.teacher.inbox import Inbox
 
-VENUES, READINGS, EXCHANGES = 5, 3, 20
+ITEMS, READINGS, EXCHANGES = 5, 3, 20
 WORTH_SHOWING = 0.05
 
 
-def brief(desk: Desk, turn: ActionProposed | SystemSpoke) -> Fields:
+def brief(inbox: Inbox, turn: ActionProposed | SystemSpoke) -> Fields:
     dialogue, number, *_ = turn.utterance
-    asked, situation = ActionProposed(*turn[:3]), desk.situation(turn)
-    earlier = desk.store.replies(dialogue)[: number - 1]
-    sensible = desk.task.actions.sensible_names(situation)
+    asked, situation = ActionProposed(*turn[:3]), inbox.situation(turn)
+    earlier = inbox.store.replies(dialogue)[: number - 1]
+    sensible = inbox.task.actions.sensible_names(situation)
     actions: dict[str, str] = {}  # By their words, since nobody could choose between twins.
-    for action, text in desk.companion.candidates(asked, situation).items():
+    for action, text in inbox.arbiter.candidates(asked, situation).items():
         actions.setdefault(text, action)
     return {
         "conversation": [
-            *conversation(desk, dialogue, earlier),
+            *conversation(inbox, dialogue, earlier),
             caller_said(situation.domain, turn.utterance),
         ],
         "wishes": wishes(situation),
         "asked_for": asked_for(situation),
-        "matches": {"count": len(situation.matches), "first": _venues(situation)},
+        "matches": {"count": len(situation.matches), "first": _items(situation)},
         "replies": [
             {"action": action, "text": text, "sensible": action in sensible}
             for text, action in actions.items()
@@ -35,10 +35,10 @@ def brief(desk: Desk, turn: ActionProposed | SystemSpoke) -> Fields:
     }
 
 
-def conversation(desk: Desk, dialogue: str, replies: list[SystemSpoke]) -> list[Fields]:
-    lines = [{"bot": desk.store.dialogue(dialogue).started.text}]
+def conversation(inbox: Inbox, dialogue: str, replies: list[SystemSpoke]) -> list[Fields]:
+    lines = [{"bot": inbox.store.dialogue(dialogue).started.text}]
     for reply in replies[-EXCHANGES:]:
-        lines += [caller_said(desk.task.domain, reply.utterance), {"bot": words_of(reply)}]
+        lines += [caller_said(inbox.task.domain, reply.utterance), {"bot": words_of(reply)}]
     return lines
 
 
@@ -80,16 +80,15 @@ def wishes(situation: Situation) -> list[Fields]:
     return found
 
 
-def _venues(situation: Situation) -> list[Fields]:
+def _items(situation: Situation) -> list[Fields]:
     domain, constraints = situation.domain, situation.constraints
     columns = [domain.name_slot, *(slot for slot in domain.informable if slot != domain.name_slot)]
     return [
         {
             domain.label(slot): ", ".join(
-                domain.spoken(slot, value)
-                for value in domain.venues.values(name, slot, constraints)
+                domain.spoken(slot, value) for value in domain.items.values(name, slot, constraints)
             )
             for slot in columns
         }
-        for name in situation.matches[:VENUES]
+        for name in situation.matches[:ITEMS]
     ]

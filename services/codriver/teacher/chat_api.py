@@ -6,8 +6,8 @@ from contextlib import suppress
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from codriver.errors import Unavailable
-from codriver.runtime import outbound
-from codriver.runtime.outbound import Parameters, Refused, Variants
+from codriver.serving import http_client
+from codriver.serving.http_client import Parameters, Refused, Variants
 
 ANSWER_TOKENS = 2_048  # A reasoning model's thoughts count towards this.
 # OpenAI's reasoning models refuse the first name and say so. Mistral refuses the second, and
@@ -61,8 +61,8 @@ class _Answer(BaseModel):
 
 class ChatApi:
     def __init__(self, url: str, model: str, key: str | None) -> None:
-        address = outbound.endpoint(url, "chat/completions", "--llm-url")
-        self._service, self._model = outbound.Service("the chat endpoint", address, key), model
+        address = http_client.endpoint(url, "chat/completions", "--llm-url")
+        self._service, self._model = http_client.Service("the chat endpoint", address, key), model
 
     async def choose(self, instructions: str, question: str, actions: list[str]) -> str:
         try:
@@ -74,7 +74,7 @@ class ChatApi:
                 TOKEN_CAP,
             )
         except Refused as error:
-            if error.status in (*outbound.INVALID, 413) and THIS_CONVERSATION.search(error.said):
+            if error.status in (*http_client.INVALID, 413) and THIS_CONVERSATION.search(error.said):
                 raise Unavailable("it refused this conversation") from None
             raise
         return self._read(completion.choices[0], actions)

@@ -7,16 +7,16 @@ import threading
 from collections.abc import Callable
 
 from codriver import files, limits
-from codriver.dialogue.domain import BUILT_IN, Domain
 from codriver.dialogue.events import ActionProposed
+from codriver.domain.domain import BUILT_IN, Domain
 from codriver.errors import BadInput, CodriverError, Unavailable
-from codriver.runtime.outside_errors import REST
-from codriver.runtime.settings import LLM, Settings
-from codriver.runtime.store import Question
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.serving.http_client_errors import REST
+from codriver.settings import LLM, Settings
+from codriver.storage.ports import Question
 from codriver.teacher.briefing import brief
 from codriver.teacher.chat_api import ChatApi
-from codriver.teacher.desk import Desk
+from codriver.teacher.inbox import Inbox
 
 log = logging.getLogger(__name__)
 GUIDELINES_FILE = "guidelines.md"
@@ -47,23 +47,23 @@ class LanguageModel:
             instructions += f"\n\nThe team's guidelines:\n\n{guidelines}"
         return cls(api, instructions)
 
-    def offer(self, turn: ActionProposed, desk: Desk, failed: Callable[[Question], None]) -> bool:
-        if desk.clock() < self._resting_until or not (question := desk.ask(turn, {LLM: AT_ONCE})):
+    def offer(self, turn: ActionProposed, inbox: Inbox, failed: Callable[[Question], None]) -> bool:
+        if inbox.clock() < self._resting_until or not (question := inbox.ask(turn, {LLM: AT_ONCE})):
             return False
         if question.teacher == LLM:
-            asyncio.run_coroutine_threadsafe(self._teach(question, desk, failed), self._loop)
+            asyncio.run_coroutine_threadsafe(self._teach(question, inbox, failed), self._loop)
         return True
 
     async def _teach(
-        self, question: Question, desk: Desk, failed: Callable[[Question], None]
+        self, question: Question, inbox: Inbox, failed: Callable[[Question], None]
     ) -> None:
         dialogue, turn, *_ = question.turn.utterance
         try:
-            briefing, seconds = brief(desk, question.turn), question.deadline - desk.clock()
-            desk.answer(LLM, dialogue, turn, await self._choose(briefing, seconds))
+            briefing, seconds = brief(inbox, question.turn), question.deadline - inbox.clock()
+            inbox.answer(LLM, dialogue, turn, await self._choose(briefing, seconds))
         except CodriverError as error:
             if isinstance(error, Unavailable):
-                self._resting_until = max(self._resting_until, desk.clock() + error.retry_after)
+                self._resting_until = max(self._resting_until, inbox.clock() + error.retry_after)
             log.warning("the language model was not used: %s", error, extra={"dialogue": dialogue})
             failed(question)
 

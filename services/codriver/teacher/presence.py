@@ -1,7 +1,7 @@
 """Who is on duty. Each of a person's tabs shows that by itself, and a pause holds for them all."""
 
-from codriver.runtime import records
-from codriver.runtime.store import PRESENT, Store
+from codriver.storage import records
+from codriver.storage.ports import PRESENT, Store
 
 PAUSED = "paused "
 

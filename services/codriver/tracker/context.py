@@ -16,7 +16,7 @@ def in_context(
 ) -> list[Hypothesis]:
     """Positions become names, picks gain weight, and tacit agreement is spelt out."""
     named = [Hypothesis(p, by_name(acts, name_slot, belief.listed)) for p, acts in hypotheses]
-    # Once a venue is on offer, a listed name is no likelier than any other change of mind.
+    # Once an item is on offer, a listed name is no likelier than any other change of mind.
     picks = {Act("inform", name_slot, name) for name in belief.listed if not belief.offered}
     odds = [p * (1.0 if picks.isdisjoint(acts) else PICK_ODDS) for p, acts in named]
     total = sum(odds) + max(0.0, 1.0 - sum(p for p, _ in named))

@@ -12,8 +12,8 @@ from operator import itemgetter
 
 from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, QUESTION_TYPES, Act, Acts, Hypothesis
 from codriver.dialogue.belief import Belief, Chances
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.lists import items_of
+from codriver.domain.domain import Domain
 from codriver.tracker.context import in_context
 
 NEGLIGIBLE = 1e-4
@@ -188,7 +188,7 @@ def _after_speaking(belief: Belief, said: Acts) -> Belief:
 
 
 def _after_listing(belief: Belief, name_slot: str) -> Belief:
-    """A list puts no one venue on offer, and it opens the choice again."""
+    """A list puts no one item on offer, and it opens the choice again."""
     if not (items := items_of(belief.said)):
         return belief
     goals = {slot: values for slot, values in belief.goals.items() if slot != name_slot}

@@ -8,11 +8,11 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.acts import slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.domain import Domain
 from codriver.dialogue.events import BeliefUpdated, UserSpoke
 from codriver.dialogue.nbest import admit
-from codriver.runtime import wire
-from codriver.runtime.bus import Bus, Consumer
+from codriver.domain.domain import Domain
+from codriver.messaging import codec
+from codriver.messaging.bus import Bus, Consumer
 from codriver.tracker.rules import Tracker
 from codriver.v1 import tracker_pb2 as pb
 
@@ -34,10 +34,10 @@ class TrackerService:
         ]
 
     async def Track(self, request: pb.TrackRequest) -> pb.TrackResponse:
-        said = wire.read_acts(request.said)
-        given = wire.read_hypotheses(request.hypotheses)
+        said = codec.read_acts(request.said)
+        given = codec.read_hypotheses(request.hypotheses)
         heard, ignored = admit(self._domain, given, slot_in_question(said))
-        before = wire.read_belief(request.belief) if request.HasField("belief") else Belief()
-        after = wire.fields_of(self._tracker.update(before, said, heard))
-        fields: wire.Fields = {"belief": after, "ignored": wire.act_fields((*ignored,))}
+        before = codec.read_belief(request.belief) if request.HasField("belief") else Belief()
+        after = codec.fields_of(self._tracker.update(before, said, heard))
+        fields: codec.Fields = {"belief": after, "ignored": codec.act_fields((*ignored,))}
         return pb.TrackResponse(**fields)

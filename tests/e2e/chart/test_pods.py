@@ -9,8 +9,8 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from codriver.cli.remote import OPTIONS
-from codriver.runtime.settings import SERVICES, Address
+from codriver.grpc_client import OPTIONS
+from codriver.settings import SERVICES, Address
 from tests.e2e.chart.manifests import container_of, decoded, environment, expanded, of_kind, pods
 from tests.e2e.containers import Container, Containers, hotel_offered, stopped_cleanly
 

@@ -10,7 +10,7 @@ import yaml
 from codriver.cli.settings import CLUSTER, SERVING
 from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.dialogue.task import PRESETS
-from codriver.runtime.settings import SERVICES, Settings
+from codriver.settings import SERVICES, Settings
 from stack.programs import POM
 from tests.e2e.chart.manifests import (
     AWKWARD,

@@ -77,9 +77,9 @@ class Office:
         while self.pages:
             self.pages.pop().context.close()
         for name in ("ana", "bo"):
-            self.api(name, "desk/pause", paused=True)  # Which ends any takeover.
-            self.api(name, "desk/pause", paused=False)
-            self.api(name, "desk/leave")
+            self.api(name, "inbox/pause", paused=True)  # Which ends any takeover.
+            self.api(name, "inbox/pause", paused=False)
+            self.api(name, "inbox/leave")
         eventually(lambda: not self.api("owner", "dashboard", "GET").json()["on_duty"])
         assert not self.errors
 

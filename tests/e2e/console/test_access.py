@@ -28,7 +28,7 @@ def test_each_role_can_do_only_its_own_work(office):
     for name, method, path, status in [
         ("", "GET", "dashboard", 401),
         ("cy", "GET", "live", 403),
-        ("cy", "POST", "desk", 403),
+        ("cy", "POST", "inbox", 403),
         ("cy", "POST", f"chat/{others_chat}/end", 404),
         ("ana", "POST", "budget", 403),
         ("ana", "POST", "pin", 403),

@@ -88,7 +88,7 @@ def test_a_pause_holds_across_tabs_and_reloads(office):
     assert office.last_turn(finished(office))["chosen_by"] in THE_BOT
     second.get_by_role("button", name="Resume").click()
     expect(second.get_by_text("On duty")).to_be_visible()
-    with second.expect_response("**/desk/leave"):
+    with second.expect_response("**/inbox/leave"):
         second.get_by_role("link", name="Live").click()
     assert office.last_turn(office.taught(page))["teacher"] == "ana"
 
@@ -184,7 +184,7 @@ def test_the_owners_changes_survive_doubling_and_lost_responses(office):
     page = office.page("owner")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("link", name="Dashboard").click()
-    page.get_by_role("button", name="Roll back").last.dblclick(delay=200)
+    page.get_by_role("button", name="Membership back").last.dblclick(delay=200)
     expect(button(page, "Unpin")).to_be_enabled()
     assert office.server.get("status")["pinned"]
     newest = office.api("owner", "dashboard", "GET").json()["versions"][0]["version"]

@@ -5,11 +5,11 @@ import re
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from codriver.gateway.hearing import Input
-from codriver.gateway.intents import Confidence, Intent, Interpreter, entities_in
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
 from codriver.gateway.schema import SessionReply
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.understanding.hearing import Input
+from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 # An event's name comes in place of the caller's words: WELCOME, TELEPHONY_WELCOME and the like.
 WELCOME_EVENT = re.compile(r"([A-Z_]+_)?WELCOME")

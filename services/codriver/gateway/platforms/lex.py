@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from codriver.gateway.hearing import Input
-from codriver.gateway.intents import Confidence, Intent, Interpreter, entities_in
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.understanding.hearing import Input
+from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 DIALOGUE, TURN = "codriver_dialogue_id", "codriver_turn"  # Session attributes.
 MESSAGES, MESSAGE_LENGTH = 10, 1_024  # Lex's limits on a reply. It counts UTF-16 code units.

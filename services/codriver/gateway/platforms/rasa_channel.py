@@ -6,10 +6,10 @@ from contextlib import suppress
 from pydantic import BaseModel, ConfigDict, RootModel
 from pydantic_core import from_json
 
-from codriver.gateway.hearing import Input
-from codriver.gateway.intents import Intent, Interpreter, entities_in
 from codriver.gateway.platforms.webhook import Webhook
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.understanding.hearing import Input
+from codriver.understanding.intents import Intent, Interpreter, entities_in
 
 # /intent@0.9{"entity": "value"}. Rasa reads past whatever follows.
 BUTTON = re.compile(r"\s*/([^{@]+)(?:@([0-9.]+))?\s*(\{.*\})?", re.DOTALL)

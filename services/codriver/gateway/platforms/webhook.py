@@ -7,9 +7,9 @@ from typing import Annotated, ClassVar
 from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
 
-from codriver.gateway.hearing import Input
-from codriver.gateway.intents import Interpreter
-from codriver.runtime.wire import Fields
+from codriver.messaging.codec import Fields
+from codriver.understanding.hearing import Input
+from codriver.understanding.intents import Interpreter
 
 SessionName = Annotated[str, StringConstraints(min_length=1)]
 

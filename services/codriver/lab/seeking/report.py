@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from codriver import files
-from codriver.dialogue.table import write_csv
+from codriver.domain.table import write_csv
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, figure_svg
 from codriver.lab.report import Grid, page
 from codriver.lab.seeking import tables

@@ -1,0 +1,1 @@
+"""What a bot can talk about: a team's table of items, and domain.yaml."""

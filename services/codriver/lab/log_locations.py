@@ -1,0 +1,132 @@
+"""Where a log is read from, and where a store is rebuilt."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import typer
+
+from codriver import files
+from codriver.dialogue.events import Event, logged_at
+from codriver.errors import BadInput
+from codriver.messaging.embedded.bus import EmbeddedBus
+from codriver.settings import SERVICES, Settings
+from codriver.storage import log_file
+from codriver.storage.data_folder import DATABASE_FILES, DataFolder
+from codriver.storage.ports import Store
+from codriver.storage.sorted_log import SortedLog
+from codriver.storage.sqlite.backups import log_of
+from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.store import SqliteStore
+
+note = partial(typer.echo, err=True)
+
+
+class Span(NamedTuple):
+    since: float | None
+    until: float | None
+
+    def holds(self, event: Event) -> bool:
+        until = inf if self.until is None else self.until
+        return (self.since or -inf) <= logged_at(event) < until
+
+
+def of_stack(settings: Settings) -> Settings:
+    """A data folder that `make up` is running from stands for that stack's Kafka and Redis."""
+    running = DataFolder(settings.data).listening()
+    if not (running and running.cluster) or settings.given["kafka"] > settings.given["data"]:
+        return settings
+    given = {**settings.given, "data": 0}
+    reaching: dict[str, Any] = running.cluster
+    return replace(settings, **reaching, given=given)
+
+
+def note_other_system(settings: Settings) -> None:
+    if DataFolder(settings.data).stack.exists():
+        note(f"This is the system of `serve`. That of `make up` in {settings.data} is not running.")
+
+
+def in_cluster(settings: Settings, server: str) -> bool:
+    """Unless --data is the firmer word, as a flag is against a variable."""
+    firmness = settings.given
+    return bool(getattr(settings, server)) and firmness["data"] <= firmness.get(server, 0)
+
+
+@contextmanager
+def system_log(settings: Settings, span: Span) -> Iterator[Iterable[Event]]:
+    if in_cluster(settings, "kafka"):
+        with closing(_kafka_log(settings, span)) as sorted_log:
+            yield sorted_log.events()
+        return
+    if not (folder := DataFolder(settings.data)).had_database():
+        raise BadInput(f"--data: {settings.data} holds no log; for one in Kafka, give --kafka")
+    note_other_system(settings)
+    with log_of(folder, note) as events:
+        yield filter(span.holds, events)
+
+
+@contextmanager
+def spooled(file: Path | None, settings: Settings, span: Span) -> Iterator[SortedLog]:
+    if file is not None:
+        sorted_log = SortedLog(enumerate(filter(span.holds, log_file.read_log(file, note))))
+    elif settings.kafka:
+        sorted_log = _kafka_log(settings, span)
+    else:
+        raise BadInput("give the file that `codriver export` wrote, or --kafka")
+    with closing(sorted_log):
+        if not sorted_log.size:
+            within = " in that span of time" if span != (None, None) else ""
+            raise BadInput(f"{file or 'Kafka'}: holds no events{within}")
+        yield sorted_log
+
+
+def _kafka_log(settings: Settings, span: Span) -> SortedLog:
+    from codriver.messaging.kafka.brokers import CLOCKS, Brokers
+    from codriver.messaging.kafka.history import read_log
+
+    stamped = read_log(Brokers(settings), (span.since or 0.0) - CLOCKS)
+    return SortedLog((stamp, event) for stamp, event in stamped if span.holds(event))
+
+
+def holds_system_in_redis(settings: Settings) -> bool:
+    if not in_cluster(settings, "redis"):
+        return False
+    from codriver.messaging.kafka import rebuild
+
+    return rebuild.holds_system(settings)
+
+
+def check_empty(settings: Settings) -> None:
+    if in_cluster(settings, "redis"):
+        from codriver.messaging.kafka import rebuild
+
+        rebuild.check_empty(settings)
+        return
+    files.check_writable(settings.data, folder=True)
+    if any((settings.data / name).exists() for name in DATABASE_FILES):
+        raise BadInput(f"--data: {settings.data} already holds a system; give a new folder")
+
+
+@contextmanager
+def empty_store(
+    settings: Settings, sorted_log: SortedLog, *, cut_short: bool
+) -> Iterator[tuple[Store, str]]:
+    """A store to fill, and its name. Until the block ends, no system can start on it."""
+    if in_cluster(settings, "redis"):
+        from codriver.messaging.kafka import rebuild
+
+        with rebuild.empty_redis(settings, sorted_log, cut_short=cut_short) as found:
+            yield found
+        return
+    folder = DataFolder(settings.data)
+    with folder.claimed():
+        check_empty(settings)
+        with files.replacing(folder.database, 0o600) as path, closing(Database(path)) as database:
+            sorted_log.copy_to(bus := EmbeddedBus(database))
+            for service in SERVICES:  # None of these turns is to be answered again.
+                bus.move_cursor(service, bus.head())
+            yield SqliteStore(bus), str(settings.data)

@@ -1,0 +1,1 @@
+"""How services reach each other: the bus, and the encoding of its events."""

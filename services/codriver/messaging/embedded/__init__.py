@@ -1,0 +1,1 @@
+"""The bus on the SQLite log, for `codriver serve`."""

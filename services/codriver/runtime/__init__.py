@@ -1,1 +1,0 @@
-"""What services run on: the bus, the store, wire formats and settings."""

@@ -1,1 +1,0 @@
-"""The bus on Kafka and the store in Redis, for `codriver service`."""

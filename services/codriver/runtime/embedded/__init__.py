@@ -1,1 +1,0 @@
-"""The bus and the store in one SQLite file, for `codriver serve`."""

@@ -1,0 +1,1 @@
+"""The state that services share, behind the ports in ports.py."""

@@ -1,0 +1,277 @@
+"""The state that services share. Each operation is atomic, and safe to repeat.
+
+An operation that "logs" an event puts it on the bus as part of the same step, so that no crash
+can leave the store knowing what the log does not. An operation that lists things leaves out one
+that is damaged, and names it in the process's log.
+"""
+
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from statistics import fmean
+from typing import Any, NamedTuple, Protocol
+
+from codriver.dialogue.acts import WELCOME
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.events import (
+    FALLBACK,
+    SHADOW,
+    STUDENT,
+    TAKEOVER,
+    TEACHER,
+    ActionProposed,
+    DialogueEnded,
+    DialogueStarted,
+    Event,
+    PolicyPublished,
+    Proposal,
+    SystemSpoke,
+    Utterance,
+)
+from codriver.dialogue.outcomes import JUDGED, one_sided
+from codriver.errors import BadInput, NotFound, OutOfOrder, Overloaded
+from codriver.messaging import codec
+from codriver.serving import metrics
+from codriver.storage.summaries import SHADOW_AGREED, SPENT, TEACHER_MS, DialogueSummary
+
+log = logging.getLogger(__name__)
+MemoryEvent = SystemSpoke | DialogueEnded
+BUDGET, PINNED = "budget", "pinned"  # The records that the store itself reads.
+PRESENT = "present "  # Starts the records that last only seconds, and so need no sync.
+RECENT_OUTCOMES, SUCCESS_OUTCOMES = JUDGED, 100
+NEWEST_VERSIONS = 16
+
+
+class Dialogue(NamedTuple):
+    started: DialogueStarted
+    last: SystemSpoke | None
+    ending: DialogueEnded | None
+    agent: str = ""  # Who has taken it over, if anybody.
+
+    @property
+    def turns(self) -> int:
+        return self.last.utterance.turn if self.last else 0
+
+    def ended(self, success: bool | None, now: float) -> DialogueEnded:
+        """An unknown outcome never replaces a known one."""
+        if self.ending is not None and success in (None, self.ending.success):
+            return self.ending
+        revision = self.ending.revision + 1 if self.ending else 0
+        return DialogueEnded(self.started.dialogue, self.turns, now, success, revision)
+
+
+class History(NamedTuple):
+    started: DialogueStarted
+    replies: list[SystemSpoke]
+    ending: DialogueEnded | None
+
+
+class Settlement(NamedTuple):
+    reply: SystemSpoke
+    if_unpaid: SystemSpoke | None = None  # Given instead, if the budget cannot pay the teacher.
+
+
+class Question(NamedTuple):
+    turn: ActionProposed
+    deadline: float
+    teacher: str
+
+
+class Status(NamedTuple):
+    budget_left: int
+    budget_spent: int
+    policy_version: int
+    trusted: bool
+    pinned: bool
+    dialogues: int
+    open_dialogues: int
+    student_turns: int
+    teacher_turns: int
+    fallback_turns: int
+    takeover_turns: int
+    shadow_turns: int
+    shadow_agreed: int
+    teacher_seconds: float
+    success: float | None
+    one_sided: bool
+
+    @classmethod
+    def of(
+        cls,
+        counts: Mapping[str, int],
+        budget: str,
+        serving: PolicyPublished | None,
+        pinned: bool,
+        outcomes: Sequence[tuple[bool, int]],
+    ) -> "Status":
+        """`outcomes` are the recent ones, newest first, each with its dialogue's turns."""
+        names = ("dialogues", "open", STUDENT, TEACHER, FALLBACK, TAKEOVER, SHADOW, SHADOW_AGREED)
+        return cls._make(
+            (
+                max(0, budget_of(budget)[0] - counts.get(SPENT, 0)),
+                counts.get(SPENT, 0),
+                *((serving.version, serving.trusted) if serving else (0, False)),
+                pinned,
+                *(counts.get(name, 0) for name in names),
+                counts.get(TEACHER_MS, 0) / 1000,
+                fmean(success for success, _ in outcomes[:SUCCESS_OUTCOMES]) if outcomes else None,
+                one_sided([success for success, turns in outcomes if turns]),
+            )
+        )
+
+
+class Store(Protocol):
+    def open(self, started: DialogueStarted, most_open: int) -> None:
+        """Logs it. Raises Overloaded at the limit."""
+
+    def dialogue(self, dialogue: str) -> Dialogue:
+        """Raises NotFound, which has the ending of one that has been evicted."""
+
+    def reply(self, dialogue: str, turn: int) -> SystemSpoke | None: ...
+
+    def replies(self, dialogue: str) -> list[SystemSpoke]: ...
+
+    def settle(self, settlements: Sequence[Settlement], now: float) -> list[SystemSpoke | None]:
+        """Record each reply, debit its teacher and drop its question, in one step.
+
+        Whoever comes second gets the first reply and pays nothing. None means that nothing was
+        recorded or paid: the attempt has expired, the dialogue has ended, or the reply's agent is
+        not the dialogue's.
+        """
+
+    def answer(self, settlement: Settlement, now: float) -> SystemSpoke | None:
+        """As `settle`, for a reply that no redelivered event would bring back. Logs it."""
+
+    def expire(self, utterance: Utterance) -> SystemSpoke | None:
+        """Stop this attempt from ever settling, unless it has; then return its reply."""
+
+    def revise(self, old: SystemSpoke, new: SystemSpoke, now: float) -> None:
+        """Replace a reply's lesson, and debit or refund it. Logs it. Raises OutOfOrder."""
+
+    def hand_over(self, dialogue: str, old: str, new: str) -> bool:
+        """Change an open dialogue's agent, if it is still `old`. Returns whether it is `new`."""
+
+    def end(self, dialogue: str, success: bool | None, now: float) -> DialogueEnded:
+        """Logs the ending if it is news, also after eviction, and drops any question."""
+
+    def restore(self, histories: Sequence[History]) -> None:
+        """Put back dialogues that the log already has, with what they cost."""
+
+    def idle(self, since: float, limit: int) -> list[str]:
+        """Open dialogues in which nothing has happened since then."""
+
+    def live(self, limit: int) -> list[str]:
+        """Open dialogues, the most lately active first."""
+
+    def finished(self, since: float, limit: int) -> list[DialogueSummary]:
+        """The last dialogues that ended or were revised after then, oldest first."""
+
+    def mark_reviewed(self, dialogue: str, now: float) -> None:
+        """A teacher is done with this finished dialogue."""
+
+    def ask(self, turn: ActionProposed, deadline: float, seats: Mapping[str, int]) -> str | None:
+        """Put the turn to the first teacher with fewer questions than seats, and name them.
+
+        A turn that is asked again stays with its teacher, if `seats` has them. None means that
+        nobody is free, or that the turn waits for no reply.
+        """
+
+    def questions(self) -> list[Question]:
+        """Soonest deadline first."""
+
+    def drop_question(self, question: Question) -> None:
+        """Unless the turn has been asked again since."""
+
+    def records(self, prefix: str) -> dict[str, str]:
+        """Small named values, such as the budget's total and the logins."""
+
+    def swap(self, name: str, old: str, new: str, *events: Event) -> bool:
+        """Set a record if it is still `old`, and log the events. Returns whether it is `new`.
+
+        An absent record is an empty one.
+        """
+
+    def budget_left(self) -> int: ...
+
+    def remember(self, events: Sequence[MemoryEvent], horizon: float) -> None:
+        """Add to the replay memory, and evict what is older than `horizon`, bar lessons."""
+
+    def recall(self) -> Iterator[MemoryEvent]:
+        """The replay memory, oldest first."""
+
+    def publish(self, published: PolicyPublished, weights: bytes) -> None:
+        """Logs it, and drops the versions that are `outdated`, bar a pinned one."""
+
+    def versions(self) -> list[PolicyPublished]:
+        """Newest first."""
+
+    def weights(self, above: int = 0, up_to: int = 2**62) -> Iterator[tuple[int, bytes]]:
+        """Newest first."""
+
+    def save_notes(self, notes: Mapping[str, bytes]) -> None:
+        """The learner's own state. These replace all that were there."""
+
+    def notes(self) -> dict[str, bytes]: ...
+
+    def take_numbers(self, series: str, count: int) -> range:
+        """The next numbers of a series, never given out before."""
+
+    def status(self) -> Status: ...
+
+
+def intact(data: bytes, kind: Any, name: str) -> Any:
+    """A stored event of this kind, or None if it is damaged, which is reported by `name`."""
+    try:
+        if isinstance(data, bytes) and isinstance(event := codec.decode_stored(data), kind):
+            return event
+    except BadInput:
+        pass
+    report_damage(name)
+    return None
+
+
+def all_intact(named: Iterable[tuple[str, bytes]], kind: Any) -> Iterator[Any]:
+    return (event for name, data in named if (event := intact(data, kind, name)) is not None)
+
+
+@lru_cache(maxsize=4_096)  # Some items are read many times a second, and are reported once.
+def report_damage(name: str) -> None:
+    metrics.SET_ASIDE.inc()
+    log.error("%s is damaged, and is left out", name)
+
+
+def stand_in(dialogue: str, turn: int, intact_replies: Sequence[SystemSpoke]) -> SystemSpoke:
+    """For a damaged last reply, so that its dialogue goes on from the one before."""
+    utterance, proposal = Utterance(dialogue, turn, 0.0, 0.0, ()), Proposal("", 0, "", 0, False)
+    blank = SystemSpoke(utterance, Belief(), proposal, "", WELCOME, "", "", 0.0)
+    return [blank, *intact_replies][-1]._replace(utterance=utterance)
+
+
+def budget_of(record: str) -> tuple[int, int]:
+    """The total, and the top-ups within it."""
+    total, _, top_ups = record.partition(" ")
+    return int(total or 0), int(top_ups or 0)
+
+
+def outdated(versions: Collection[int], newest: int) -> list[int]:
+    """History thins with age: a version lasts twice as long for each factor of 2 in its number."""
+    return [v for v in versions if newest - v >= NEWEST_VERSIONS * (v & -v)]
+
+
+def place_in_memory(event: MemoryEvent) -> tuple[float, str, int, bool]:
+    """Its time, dialogue and turn, and whether it is never evicted. An ending is turn 0."""
+    if isinstance(event, DialogueEnded):
+        return event.time, event.dialogue, 0, False
+    return event.utterance.time, event.utterance.dialogue, event.utterance.turn, event.is_lesson
+
+
+def no_such_dialogue(dialogue: str) -> NotFound:
+    return NotFound(f"there is no dialogue '{dialogue[:80]}'")
+
+
+def too_many_open(most_open: int) -> Overloaded:
+    return Overloaded(f"open dialogues: the limit of {most_open:,} is reached")
+
+
+def not_revised(*, unpaid: bool) -> OutOfOrder:
+    return OutOfOrder("the budget is spent" if unpaid else "somebody has just changed that turn")

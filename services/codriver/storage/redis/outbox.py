@@ -1,0 +1,121 @@
+"""Carries what the store has logged from Redis to Kafka, at least once.
+
+The process that made an entry carries it, from its own memory, so that a Redis that goes back in
+time takes none with it. The copy in Redis is for when that process dies first.
+"""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+
+from codriver.dialogue.events import Event, dialogue_of
+from codriver.errors import BadInput, TooLarge, Unavailable
+from codriver.messaging import codec
+from codriver.messaging.bus import BATCH, Bus, set_aside
+from codriver.storage.redis.keyspace import Entry, Keyspace, pairs
+
+GATHERING = 0.03  # Seconds between two trips, so that each carries more.
+TIDYING = 0.25  # Seconds between two deletions of what has been carried. Each costs Redis a sync.
+ABANDONED = 3.0  # Seconds after which an entry is carried by another process.
+PATIENCE = 3.0  # Seconds for which a request waits until its change is in the log.
+
+
+class Outbox:
+    def __init__(self, keyspace: Keyspace, bus: Bus) -> None:
+        self._keyspace, self._key, self._bus = keyspace, keyspace.keys.outbox, bus
+        self._waiting: deque[Entry] = deque()
+        self._carried: deque[bytes] = deque()
+        self._flushing, self._tidying = threading.Lock(), threading.Lock()
+        self._helper = ThreadPoolExecutor(1, "outbox")
+        self._tidied = self._flushed = 0.0
+        self._sent = 0  # Entries, in all.
+        keyspace.on_logged = self._waiting.extend
+
+    def repeat(self, data: bytes) -> None:
+        """An event that is in the log, for a listener that came too late for it."""
+        self._waiting.append((b"", data))
+
+    def flush(self) -> None:
+        """On return, all that this process has had the store log is in Kafka."""
+        with self._flushing:
+            if not (entries := list(self._waiting.copy())):
+                return
+            self._publish(entries)
+            self._carried.extend([name for name, _ in entries if name])
+            self._sent, self._flushed = self._sent + len(entries), time.monotonic()
+            for _ in entries:
+                self._waiting.popleft()
+
+    def wait(self) -> None:
+        """As `flush`, for a thread that must not wait out an outage."""
+        with self._flush_beside(0.0) as flushed:
+            flushed.result(PATIENCE)
+
+    async def wait_on_loop(self) -> None:
+        """Many callers may be waiting, so they share their trips."""
+        with self._flush_beside(GATHERING) as flushed:
+            await asyncio.wait_for(asyncio.wrap_future(flushed), PATIENCE)
+
+    @contextmanager
+    def _flush_beside(self, gathering: float) -> Iterator[Future[None]]:
+        wanted = len(self._waiting) + self._sent  # In this order, a flush can only make it more.
+
+        def flush_unless_sent() -> None:
+            if self._sent < wanted:
+                time.sleep(max(0.0, self._flushed + gathering - time.monotonic()))
+            if self._sent < wanted:
+                self.flush()
+
+        flushed = self._helper.submit(flush_unless_sent)
+        try:
+            yield flushed
+        except (TimeoutError, Unavailable) as error:
+            flushed.cancel()
+            cause = str(error) or "Kafka is not answering"
+            raise Unavailable(f"done, but not yet safe in the log; try again ({cause})") from error
+
+    def step(self) -> None:
+        self.flush()
+        if time.monotonic() - self._tidied > TIDYING:
+            self.tidy()
+
+    def tidy(self) -> None:
+        with self._tidying:
+            self._tidied = time.monotonic()
+            while names := list(islice(self._carried.copy(), 4 * BATCH)):
+                self._keyspace.command("XDEL", self._key, *names)
+                for _ in names:
+                    self._carried.popleft()
+
+    def carry_abandoned(self, age: float = ABANDONED) -> None:
+        self.flush()
+        self.tidy()
+        seconds, microseconds = map(int, self._keyspace.command("TIME"))
+        made_by = int(1000 * (seconds - age) + microseconds / 1000)  # An entry's id is its time.
+        while found := self._keyspace.command("XRANGE", self._key, "-", made_by, "COUNT", BATCH):
+            self._publish([(name, dict(pairs(rest)).get(b"event", b"")) for name, rest in found])
+            self._keyspace.command("XDEL", self._key, *(name for name, _ in found))
+
+    def _publish(self, entries: list[Entry]) -> None:
+        events: list[Event] = []
+        for name, data in entries:
+            try:
+                events.append(codec.decode_stored(data))
+            except BadInput as error:
+                set_aside(f"the outbox's entry {name.decode()}: {error}")
+        try:
+            self._bus.publish(events)
+        except TooLarge as error:  # It must not hold up the others for ever.
+            if len(entries) == 1:
+                set_aside(f"a {type(events[0]).__name__}: {error}", dialogue_of(events[0]))
+                return
+            for entry in entries:
+                self._publish([entry])
+
+    def close(self) -> None:
+        self._helper.shutdown(wait=False, cancel_futures=True)

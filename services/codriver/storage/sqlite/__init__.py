@@ -1,0 +1,1 @@
+"""The store and the log in one SQLite file, for `codriver serve`."""

@@ -1,0 +1,286 @@
+"""Questions that wait for a person or a slow model, and what people can do to a dialogue.
+
+All of it is in the store, so any replica can do any of it.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+
+from codriver import limits
+from codriver.dialogue.events import TAKEOVER, ActionProposed, Lesson, SystemSpoke
+from codriver.dialogue.situation import Situation
+from codriver.dialogue.task import Task
+from codriver.dialogue.wording import Speaker
+from codriver.errors import BadInput, NotFound, OutOfOrder
+from codriver.serving import metrics
+from codriver.settings import LLM
+from codriver.storage import records
+from codriver.storage.logins import fingerprint
+from codriver.storage.ports import Question, Settlement, Store
+from codriver.teacher import presence, queued_messages
+from codriver.teacher.arbiter import Advice, Arbiter
+from codriver.teacher.queued_messages import QueuedMessage
+
+log = logging.getLogger(__name__)
+HELD = "held "
+PRESENCE = 5.0  # Seconds for which asking for questions shows that a person is there.
+GRACE = 2.0  # Seconds for which a question waits for a teacher who has left, as on a reload.
+LAST_CALL = 0.8  # The share of a turn's time after which a teacher is no longer waited for.
+LONGEST_REVIEW = 120.0  # Seconds that one correction may count for.
+MOST_HOLDS = 2  # Turns in a row that an agent may leave unanswered before losing the dialogue.
+NO_BUDGET, NOBODY_FREE, NO_ANSWER = "no budget", "nobody free", "no answer"
+HOLDS_ANOTHER = "you have taken over another dialogue; hand that back first"
+
+
+def is_hold(reply: SystemSpoke) -> bool:
+    """Whether it only asked the caller to wait for an agent."""
+    return reply.chosen_by == TAKEOVER and bool(reply.unanswered)
+
+
+def waited_too_long(replies: list[SystemSpoke]) -> bool:
+    return sum(map(is_hold, replies[-MOST_HOLDS:])) == MOST_HOLDS
+
+
+class Inbox:
+    def __init__(
+        self,
+        task: Task,
+        store: Store,
+        arbiter: Arbiter,
+        wait: float,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        """A teacher has `wait` seconds for each question."""
+        self.task, self.store, self.arbiter, self.clock = task, store, arbiter, clock
+        self._wait, self._hold_on = wait, Speaker(task.domain).hold_on()
+        self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
+
+    def situation(self, turn: ActionProposed | SystemSpoke) -> Situation:
+        return Situation.of(self.task.domain, turn.belief)
+
+    def attend(self, teacher: str, tab: str = "") -> None:
+        presence.stay(self.store, teacher, tab, self.clock() + PRESENCE)
+
+    def leave(self, teacher: str, tab: str = "") -> None:
+        presence.leave(self.store, teacher, tab, self.clock())
+
+    def present(self, grace: float = 0.0) -> list[str]:
+        return presence.on_duty(self.store, self.clock() - grace)
+
+    def ask(self, turn: ActionProposed, seats: dict[str, int]) -> Question | None:
+        """None if nobody is free. A dialogue's agent comes before anybody else."""
+        if agent := self._agent(turn):
+            return self._ask_agent(turn, agent)
+        if self.clock() < self._reconnected_by:  # A caller's retry finds its question waiting.
+            waiting = self.question(*turn.utterance[:2])
+            if waiting and waiting.teacher != LLM:
+                seats = {waiting.teacher: 1}
+        return self._put(turn, seats, self._wait)
+
+    def _ask_agent(self, turn: ActionProposed, agent: str) -> Question | None:
+        return self._put(turn, {agent: limits.WAITING_TURNS}, inf)
+
+    def _put(self, turn: ActionProposed, seats: dict[str, int], wait: float) -> Question | None:
+        _, _, began, turn_deadline, *_ = turn.utterance
+        deadline = min(began + LAST_CALL * (turn_deadline - began), self.clock() + wait)
+        teacher = self.store.ask(turn, deadline, seats) if seats else None
+        return Question(turn, deadline, teacher) if teacher else None
+
+    def _agent(self, turn: ActionProposed) -> str:
+        try:
+            return self.store.dialogue(turn.utterance.dialogue).agent
+        except NotFound:
+            return ""
+
+    def question(self, dialogue: str, turn: int) -> Question | None:
+        found = (q for q in self.store.questions() if q.turn.utterance[:2] == (dialogue, turn))
+        return next(found, None)
+
+    def answer(
+        self, teacher: str, dialogue: str, turn: int, action: str, text: str = "", card: str = ""
+    ) -> None:
+        """`card` names what the teacher saw. The same answer again is safe, and is free."""
+        limits.enforce("text: characters", len(text), limits.TEXT_CHARACTERS)
+        question = self.question(dialogue, turn)
+        if question is not None and question.teacher == teacher:
+            if question.deadline <= self.clock():
+                self.close(question)
+            elif card in ("", self.card(question)):
+                self._take_answer(question, action, text)
+            else:
+                raise OutOfOrder("that turn has changed since you saw it, so nothing was sent")
+        given = self.store.reply(dialogue, turn)
+        if given and teacher in (given.teacher, given.agent) and given.advice == action:
+            if action or not text or given.text == text:
+                return
+            if is_hold(given) and self._keep(teacher, QueuedMessage(dialogue, turn + 1, text)):
+                return
+        raise NotFound("that turn no longer waits for an answer; nothing was charged for this one")
+
+    def card(self, question: Question) -> str:
+        """Names what a question shows. A caller's retry may bring other words to the same turn."""
+        utterance, _, proposal = question.turn
+        shown = (utterance.text, utterance.hypotheses, proposal.action, self._agent(question.turn))
+        return fingerprint(repr(shown))
+
+    def _take_answer(self, question: Question, action: str, text: str) -> None:
+        asked, teacher, situation = question.turn, question.teacher, self.situation(question.turn)
+        if self._agent(asked) == teacher:
+            if not (action or text.strip()):
+                raise BadInput("text: a reply needs some words")
+            reply = self.arbiter.taken_over(asked, situation, teacher, action, text)
+        elif text and not action:  # It would pass for a critic's "bad".
+            raise BadInput("text: take the dialogue over to answer in your own words")
+        else:
+            reply = self.arbiter.taught(asked, situation, Advice(teacher, action))
+        seconds = 0.0 if teacher == LLM else self.clock() - asked.utterance.time
+        unpaid = self.arbiter.untaught(asked, situation)._replace(unanswered=NO_BUDGET)
+        self._settle(question, Settlement(reply._replace(seconds=seconds), unpaid))
+
+    def _keep(self, agent: str, words: QueuedMessage) -> bool:
+        """Whether the words now wait for their turn, or have been said at it."""
+        held = self.held(agent) == words.dialogue and bool(words.text.strip())
+        if held and self.store.reply(*words[:2]) is None:
+            queued_messages.add(self.store, agent, words)
+        reply = self.store.reply(*words[:2])
+        return queued_messages.includes(reply.text, words.text) if reply else held
+
+    def close(self, question: Question, instead: SystemSpoke | None = None) -> None:
+        """Answer without the teacher. Nobody talks over an agent who is still there."""
+        turn, situation = question.turn, self.situation(question.turn)
+        untaught = self.arbiter.untaught(turn, situation)._replace(unanswered=NO_ANSWER)
+        if (agent := self._agent(turn)) and self._attentive(agent, turn):
+            if question.teacher != agent:
+                self._ask_agent(turn, agent)
+                return
+            instead = self.arbiter.taken_over(turn, situation, agent, "", self._hold_on)
+            instead = instead._replace(unanswered=NO_ANSWER)
+        elif agent:
+            self.store.hand_over(turn.utterance.dialogue, agent, "")
+        self._settle(question, Settlement(instead or untaught, untaught))
+
+    def _attentive(self, agent: str, turn: ActionProposed) -> bool:
+        replies = self.store.replies(turn.utterance.dialogue)
+        return not waited_too_long(replies) and agent in self.present(GRACE)
+
+    def close_hopeless(self, *, everything: bool = False) -> None:
+        """The questions whose teacher is too late, is away, cannot be paid or answered ahead."""
+        if not (questions := self.store.questions()):
+            return
+        now, present, budget = self.clock(), {LLM, *self.present(GRACE)}, self.store.budget_left()
+        agents = self.store.records(HELD)
+        for question in questions:
+            teacher, place = question.teacher, question.turn.utterance[:2]
+            held = self.held(teacher) if HELD + teacher in agents else ""
+            if held and (words := queued_messages.read(self.store, teacher))[:2] == place:
+                self._take_answer(question, "", words.text)
+                if (said := self.store.reply(*place)) and said.text == words.text:
+                    queued_messages.drop(self.store, teacher, words)
+                continue
+            left = teacher not in present and now >= self._reconnected_by
+            unpaid = not budget and not self._agent(question.turn)
+            elsewhere = held not in ("", place[0])
+            if everything or question.deadline <= now or left or unpaid or elsewhere:
+                self.close(question)
+
+    def _settle(self, question: Question, settlement: Settlement) -> None:
+        now, utterance = self.clock(), question.turn.utterance
+        if self.store.answer(settlement, now) is not None:
+            metrics.TEACHER_WAIT.observe(now - utterance.time)
+        elif (agent := self._agent(question.turn)) not in ("", question.teacher):
+            self._ask_agent(question.turn, agent)
+        self.store.drop_question(question)
+
+    def take_over(self, teacher: str, dialogue: str) -> None:
+        record = self.store.dialogue(dialogue)
+        if record.started.shadow:
+            raise OutOfOrder("your own bot is answering that dialogue")
+        before, held = records.read(self.store, HELD + teacher), self.held(teacher)
+        if held not in ("", dialogue):  # Or their words could go to the wrong caller.
+            raise OutOfOrder(HOLDS_ANOTHER)
+        if not held:  # What an earlier takeover left unsaid has gone back to their text box.
+            queued_messages.drop(self.store, teacher, queued_messages.read(self.store, teacher))
+        absent = record.agent if record.agent not in self.present(GRACE) else ""
+        if not self.store.hand_over(dialogue, absent, teacher):
+            holder = record.agent or "somebody else"
+            raise OutOfOrder("that dialogue has ended" if record.ending else f"{holder} has it")
+        if not self.store.swap(HELD + teacher, before, dialogue) and self.held(teacher):
+            self.hand_back(teacher, dialogue)  # Their other tab was quicker, at another replica.
+            raise OutOfOrder(HOLDS_ANOTHER)
+        records.change(self.store, HELD + teacher, lambda _: dialogue)
+        presence.pause(self.store, teacher, paused=False)
+        log.info("%s took over", teacher, extra={"dialogue": dialogue})
+        if question := self.question(dialogue, record.turns + 1):
+            self._ask_agent(question.turn, teacher)
+
+    def hand_back(self, teacher: str, dialogue: str) -> None:
+        record = self.store.dialogue(dialogue)
+        if record.agent != teacher or not self.store.hand_over(dialogue, teacher, ""):
+            return
+        if question := self.question(dialogue, record.turns + 1):
+            self.close(question)
+
+    def held(self, teacher: str) -> str:
+        """The open dialogue that this teacher has taken over, if any."""
+        if dialogue := records.read(self.store, HELD + teacher):
+            with suppress(NotFound):
+                record = self.store.dialogue(dialogue)
+                return dialogue if record.agent == teacher and not record.ending else ""
+        return ""
+
+    def release_absent(self) -> None:
+        """Hand back the dialogues of agents who have left."""
+        presence.forget_tabs(self.store, self.clock() - PRESENCE)
+        for name, dialogue in self.store.records(HELD).items():
+            teacher = name.removeprefix(HELD)
+            if teacher not in self.present(GRACE) and self.clock() >= self._reconnected_by:
+                if self.held(teacher):
+                    self.hand_back(teacher, dialogue)
+                self.store.swap(name, dialogue, "")
+
+    def undo(self, teacher: str | None, dialogue: str, turn: int, seen: int | None = None) -> None:
+        """Unlearn and refund a lesson of this teacher's or, with None, of anybody's.
+
+        `seen` is the revision that was on the screen, here and in `correct`.
+        """
+        reply = self.reply(dialogue, turn)
+        others = teacher not in (None, reply.author)
+        brought_back = others and seen == reply.revision - 1 and not reply.replaced
+        if brought_back or not reply.is_lesson:  # This is a repeat.
+            return
+        if others:
+            raise OutOfOrder(f"that lesson is {reply.author}'s; correct the turn instead")
+        undone = reply._replace(**(reply.replaced or Lesson())._asdict(), replaced=None)
+        self._revise(reply, undone, seen)
+
+    def correct(
+        self,
+        teacher: str,
+        dialogue: str,
+        turn: int,
+        action: str,
+        seconds: float,
+        seen: int | None = None,
+    ) -> None:
+        """It costs a turn of the budget, unless it replaces a paid lesson."""
+        reply = self.reply(dialogue, turn)
+        if not action or (reply.author, reply.advice) != (teacher, action):
+            new = self.arbiter.corrected(reply, self.situation(reply), Advice(teacher, action))
+            if reply.is_lesson and teacher != reply.author:
+                new = new._replace(replaced=Lesson(reply.teacher, reply.advice, reply.critique))
+            new = new._replace(seconds=reply.seconds + min(seconds, LONGEST_REVIEW))
+            self._revise(reply, new, seen)
+
+    def _revise(self, old: SystemSpoke, new: SystemSpoke, seen: int | None) -> None:
+        if seen not in (None, old.revision):
+            raise OutOfOrder("that turn has been changed since you saw it, so nothing was done")
+        now = self.clock()
+        self.store.revise(old, new._replace(revision=old.revision + 1, revised=now), now)
+
+    def reply(self, dialogue: str, turn: int) -> SystemSpoke:
+        if (reply := self.store.reply(dialogue, turn)) is None:
+            raise NotFound(f"that dialogue has no answered turn {turn}")
+        return reply
