@@ -12,6 +12,7 @@ RUN python -m venv /opt/uv \
     && /opt/uv/bin/uv pip install --python /opt/codriver --torch-backend cpu -r pyproject.toml
 COPY README.md LICENSE ./
 COPY services services
+COPY examples/laptops examples/laptops
 # uv leaves a lock file that anyone may write to.
 RUN /opt/uv/bin/uv pip install --python /opt/codriver --no-deps . && rm -f /opt/codriver/.lock
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import uvloop
-
 from codriver.cli.system import serving
+
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate

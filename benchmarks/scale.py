@@ -13,11 +13,11 @@ from benchmarks.calls import DOMAIN, Refused, load, script
 from benchmarks.reporting import report
 from benchmarks.systems import memory, rest, scratch, serve
 from codriver.dialogue.events import DialogueEnded
-from codriver.dialogue.strategies import STRATEGIES
 from codriver.dialogue.task import make_task
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.learner import learner
 from codriver.learner.method import LearnerConfig
+from codriver.models.strategies import STRATEGIES
 
 CROWD, RUSH = 5_000, 1
 

@@ -30,7 +30,7 @@ from codriver.domain.english import english
 from codriver.domain.importer.folder import import_domain
 from codriver.gateway.schema import TurnBody
 from codriver.tracker.rules import Tracker
-from codriver.understanding.hearing import Hearing, Input
+from codriver.understanding.caller_input import CallerInput, Hearing
 
 LAPTOPS = Path(__file__).parents[1] / "examples" / "laptops"
 TRIES, KEPT, REPEATS = 250, 8, 15
@@ -93,7 +93,7 @@ class Search:
         times = []
         for _ in range(repeats):
             started = time.process_time()
-            (given := Input(*TurnBody.model_validate_json(body).plain())).check()
+            (given := CallerInput(*TurnBody.model_validate_json(body).plain())).check()
             heard = self.hearing.listen(given, said)
             self.tracker.update(
                 Belief(), said, admit(self.domain, heard, slot_in_question(said))[0]

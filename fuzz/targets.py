@@ -11,7 +11,15 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from codriver.dialogue.acts import WELCOME, Act, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.acts import (
+    WELCOME,
+    Act,
+    Acts,
+    Hypothesis,
+    act_fields,
+    hypothesis_fields,
+    slot_in_question,
+)
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import BudgetSet, DialogueEnded, DialogueStarted
 from codriver.dialogue.nbest import admit
@@ -23,11 +31,10 @@ from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput, CodriverError, explain
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.schema import TurnBody
-from codriver.messaging import codec
 from codriver.storage.log_file import read_log, write_log
 from codriver.storage.sorted_log import SortedLog
 from codriver.tracker.rules import Tracker
-from codriver.understanding.hearing import Hearing, Input
+from codriver.understanding.caller_input import CallerInput, Hearing
 from codriver.understanding.intents import Interpreter
 from tests import front_ends
 from tests.support import HOTELS_CSV, HOTELS_YAML, acts, believe, spoke, write_hotels
@@ -59,10 +66,10 @@ class Bot:
         situation, actions = Situation(self.domain, belief), self.task.actions
         for action in actions.sensible_names(situation):
             to_json(Speaker(self.domain).speak(actions.perform(action, situation), belief))
-        to_json(codec.hypothesis_fields(heard))
+        to_json(hypothesis_fields(heard))
         return ignored
 
-    def take(self, given: Input, said: Acts = WELCOME) -> list[Act]:
+    def take(self, given: CallerInput, said: Acts = WELCOME) -> list[Act]:
         given.check()
         return self.answer(self.hearing.listen(given, said), said)
 
@@ -88,7 +95,7 @@ def written(name: str, data: bytes) -> Path:
 
 def text(data: bytes) -> None:
     """Each line is one of an n-best list."""
-    given = Input(nbest=[(line, 0.3) for line in data.decode(errors="ignore").split("\n")])
+    given = CallerInput(nbest=[(line, 0.3) for line in data.decode(errors="ignore").split("\n")])
     given.check()
     with accepted():
         assert not restaurants().take(given, PROMPTS[len(data) % len(PROMPTS)])
@@ -104,7 +111,7 @@ def imported(items: Path, ontology: Path | None = None) -> None:
 
 def run_dialogue(domain: Domain) -> None:
     bot = Bot(domain)
-    bot.take(Input(" ".join(domain.items.rows[0].values())[:500]))
+    bot.take(CallerInput(" ".join(domain.items.rows[0].values())[:500]))
     bot.answer([Hypothesis(1.0, tuple(Act("request", slot) for slot in domain.slots)[:20])])
 
 
@@ -138,7 +145,7 @@ def parsed(model: type[BaseModel], data: bytes) -> BaseModel:
 
 
 def turn(data: bytes) -> None:
-    restaurants().take(Input(*parsed(TurnBody, data).plain()))
+    restaurants().take(CallerInput(*parsed(TurnBody, data).plain()))
 
 
 def webhook(platform: str, data: bytes) -> None:
@@ -197,10 +204,10 @@ TARGETS = {
         turn,
         seeds(
             {"turn": 1, "nbest": [{"text": "thai", "score": 0.5}, {"text": "any", "score": 0.4}]},
-            {"turn": 1, "hypotheses": [{"score": 1, "acts": codec.act_fields(PROMPTS[1])}]},
+            {"turn": 1, "hypotheses": [{"score": 1, "acts": act_fields(PROMPTS[1])}]},
             {
                 "turn": 1,
-                "hypotheses": [{"score": 1, "acts": codec.act_fields(acts("deny(name=#2)"))}],
+                "hypotheses": [{"score": 1, "acts": act_fields(acts("deny(name=#2)"))}],
             },
         ),
     ),

@@ -17,11 +17,11 @@ import typer
 
 from codriver import files
 from codriver.cli.app import run
-from codriver.cli.settings import CLUSTER, SERVING, with_settings
+from codriver.cli.options import with_settings
 from codriver.domain.domain import load_domain
 from codriver.errors import CodriverError, Unavailable
 from codriver.messaging.kafka.brokers import Brokers
-from codriver.settings import Address, Settings
+from codriver.settings import CLUSTER, SERVING, Address, Settings
 from codriver.storage import records
 from codriver.storage.data_folder import DataFolder, Listening
 from codriver.storage.redis.keyspace import Keyspace

@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from codriver.dialogue.acts import Act
+from codriver.dialogue.acts import Act, hypothesis_fields
 from codriver.domain.domain import Domain
-from codriver.messaging.codec import hypothesis_fields
 from codriver.simulator.caller import CallConditions, Caller
 
 EXPLICIT = (429, 503, 504)

@@ -20,7 +20,7 @@ from codriver.errors import Unavailable
 from codriver.grpc_client import OPTIONS, GrpcClient
 from codriver.serving.workers import Worker
 from codriver.settings import SERVICES, Settings
-from codriver.storage import records
+from codriver.storage import budget
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.redis.store import RedisStore
 from codriver.v1.simulator_pb2 import SimulateRequest
@@ -85,7 +85,7 @@ def fault_run(folder: Path, dialogues: int, callers: int, outage: float, *, both
         settings, services, (kafka, redis) = deployment(folder, stack, TEACHING, replicas=2)
         token = settings["api_token"]
         store = RedisStore(stack.enter_context(closing(Keyspace(Settings(**settings)))))
-        owner = Worker("owner", lambda: records.top_up(store, TOP_UP), pause=1.0)
+        owner = Worker("owner", lambda: budget.top_up(store, TOP_UP), pause=1.0)
         owner.start()
         stack.callback(owner.stop)
 

@@ -1,9 +1,9 @@
 """Shorthand for feeding a learner made-up dialogues."""
 
 from codriver.dialogue.events import DialogueEnded
-from codriver.dialogue.strategies import STRATEGIES
 from codriver.learner.learner import Learner
 from codriver.learner.method import LearnerConfig
+from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from tests.support import spoke
 

@@ -1,1 +1,49 @@
-"""A task dialogue system that learns from live callers while a teacher steps in."""
+"""A task dialogue system that learns from live callers while a teacher steps in.
+
+These names are the public API, which docs/library.md explains. Each is imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from codriver import client, errors
+    from codriver.bot import Bot
+    from codriver.client import Client
+    from codriver.dialogue.acts import Act, Hypothesis
+    from codriver.domain.custom_search import Search
+    from codriver.domain.domain import Domain, load_domain
+    from codriver.gateway.conversation import Dialogue
+    from codriver.gateway.schema import Reply
+    from codriver.server import Server
+    from codriver.teacher.custom_teacher import Briefing, Teacher
+    from codriver.understanding.custom_reader import Reader
+
+__all__ = [
+    "Act", "Bot", "Briefing", "Client", "Dialogue", "Domain", "Hypothesis", "Reader", "Reply",
+    "Search", "Server", "Teacher", "client", "errors", "load_domain",
+]  # fmt: skip
+_HOMES = {
+    "bot": ["Bot"],
+    "client": ["Client"],
+    "dialogue.acts": ["Act", "Hypothesis"],
+    "domain.custom_search": ["Search"],
+    "domain.domain": ["Domain", "load_domain"],
+    "gateway.conversation": ["Dialogue"],
+    "gateway.schema": ["Reply"],
+    "server": ["Server"],
+    "teacher.custom_teacher": ["Briefing", "Teacher"],
+    "understanding.custom_reader": ["Reader"],
+}
+
+if not TYPE_CHECKING:  # Or a type checker would let any misspelt name pass.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'codriver' has no attribute '{name}'")
+        home = next((module for module, names in _HOMES.items() if name in names), None)
+        module = import_module(f"codriver.{home or name}")
+        return getattr(module, name) if home else module
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -7,10 +7,10 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from codriver.dialogue.acts import Act, Hypothesis
+from codriver.dialogue.acts import Act, Hypothesis, act_fields
 from codriver.errors import CodriverError, Unavailable
+from codriver.gateway import conversation
 from codriver.gateway.schema import Ending, Fault, Reply, SessionEnding, Status, Transcript, Welcome
-from codriver.messaging.codec import act_fields, hypothesis_fields
 from codriver.serving.error_statuses import STATUSES
 from codriver.serving.http_client_errors import message_in, without_secrets
 from codriver.serving.tls import client_context
@@ -73,23 +73,12 @@ class Client:
         raise ERRORS.get(response.status_code, CodriverError)(message)
 
 
-class Dialogue:
-    """Counts the turns. One that failed is not counted, so making the same call again is safe."""
-
+class Dialogue(conversation.Dialogue):
     def __init__(
         self, client: Client, id: str, welcome: str, turn: int, shadow: bool = False
     ) -> None:
         self.id, self.welcome, self.turn, self.shadow = id, welcome, turn, shadow
         self._client, self._path = client, f"dialogues/{quote(id, safe='')}"
-
-    def say(self, text: str) -> Reply:
-        return self._send(text=text)
-
-    def say_nbest(self, texts: Iterable[tuple[str, float]]) -> Reply:
-        return self._send(nbest=[{"text": text, "score": score} for text, score in texts])
-
-    def say_acts(self, hypotheses: Iterable[Hypothesis], text: str | None = None) -> Reply:
-        return self._send(hypotheses=hypothesis_fields(hypotheses), text=text)
 
     def report(self, text: str, acts: Iterable[Act], answer: str = "") -> Reply:
         """In a shadow dialogue: the caller's text, and the acts and words of your bot's answer."""

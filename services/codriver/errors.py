@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
-
-    from codriver.dialogue.events import DialogueEnded
 
 
 class CodriverError(Exception):
@@ -33,10 +31,6 @@ class Forbidden(CodriverError):
 class NotFound(CodriverError):
     """The dialogue or question does not exist."""
 
-    def __init__(self, message: str, ending: DialogueEnded | None = None) -> None:
-        super().__init__(message)
-        self.ending = ending  # All that is left of a dialogue that the store has evicted.
-
 
 class OutOfOrder(CodriverError):
     """The request is well formed but does not fit the dialogue's state."""
@@ -56,6 +50,13 @@ class Unavailable(CodriverError):
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.retry_after = retry_after  # Seconds for which it is better left alone.
+
+
+def method_of(role: str, given: object, name: str) -> Any:
+    """The method of a user's own object that its role needs."""
+    if isinstance(given, type) or not callable(method := getattr(given, name, None)):
+        raise BadInput(f"{role}: give an object with a method `{name}`, not {given!r:.60}")
+    return method
 
 
 def field_path(location: tuple[int | str, ...]) -> str:

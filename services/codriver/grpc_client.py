@@ -11,7 +11,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from codriver.errors import BadInput, CodriverError, Unavailable
 from codriver.settings import Address, Settings
 from codriver.storage.data_folder import DataFolder, Listening
-from codriver.v1.gateway_pb2 import GetStatusRequest, GetStatusResponse
+from codriver.v1 import gateway_pb2 as pb
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
 from codriver.v1.owner_pb2_grpc import OwnerServiceStub
 from codriver.v1.simulator_pb2_grpc import SimulatorServiceStub
@@ -41,9 +41,25 @@ class GrpcClient:
         """Waits for the connection, so that the first call after a restart does not fail."""
         return method(request, timeout=deadline, metadata=self._metadata, wait_for_ready=True)
 
-    def status(self) -> GetStatusResponse:
-        status: GetStatusResponse = self.call(self.gateway.GetStatus, GetStatusRequest())
+    def status(self) -> pb.GetStatusResponse:
+        status: pb.GetStatusResponse = self.call(self.gateway.GetStatus, pb.GetStatusRequest())
         return status
+
+
+class GrpcDialogue:
+    def __init__(self, client: GrpcClient) -> None:
+        started = client.call(client.gateway.StartDialogue, pb.StartDialogueRequest())
+        self._client, self._id, self._turn = client, started.dialogue_id, 0
+        self.welcome: str = started.text
+
+    def say(self, text: str) -> Any:
+        self._turn += 1
+        request = pb.TakeTurnRequest(dialogue_id=self._id, turn=self._turn, text=text)
+        return self._client.call(self._client.gateway.TakeTurn, request)
+
+    def end(self, success: bool | None) -> None:
+        request = pb.EndDialogueRequest(dialogue_id=self._id, success=success)
+        self._client.call(self._client.gateway.EndDialogue, request)
 
 
 def is_ready(address: str) -> bool:

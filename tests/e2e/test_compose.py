@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 import redis
 
-from codriver.cli.settings import CLUSTER, SERVING
 from codriver.errors import Unavailable
 from codriver.messaging.kafka.brokers import Brokers
-from codriver.settings import SERVICES, Settings
+from codriver.settings import CLUSTER, SERVICES, SERVING, Settings
 from stack.programs import POM
 from tests.e2e.containers import CHECKOUT, Container, Containers, hotel_offered, stopped_cleanly
 
@@ -76,7 +75,7 @@ def test_with_nothing_set_only_the_gateway_is_published_and_on_loopback(config):
 
 
 def test_every_setting_reaches_every_service_or_is_the_deployments_own(config):
-    given = {f"CODRIVER_{name.upper()}": f"my-{name}" for name in SERVING | CLUSTER}
+    given = {f"CODRIVER_{name.upper()}": f"my-{name}" for name in SERVING + CLUSTER}
     services = config(**given)
     for name in SERVICES:
         variables = services[name]["environment"]

@@ -4,8 +4,8 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from codriver.dialogue.acts import hypothesis_fields
 from codriver.lab.dstc2 import find_logs, read_call
-from codriver.messaging.codec import hypothesis_fields
 
 
 def test_the_tracker_meets_its_targets_on_dev(codriver, datasets, dstc2, tmp_path):

@@ -24,7 +24,7 @@ from codriver.models import weights
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
 from codriver.settings import Settings
-from codriver.storage import records
+from codriver.storage import budget
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.redis.outbox import Outbox
 from codriver.storage.redis.store import RedisStore
@@ -195,7 +195,7 @@ def test_with_redis_wiped_replay_restores_the_memory_and_the_budget(system, codr
     def settled():
         return not audit(system.settings, {}, {}).problems
 
-    records.top_up(system.store, 7)
+    budget.top_up(system.store, 7)
     system.simulate(dialogues=20, callers=5)
     open_dialogue = system.post("dialogues").json()["dialogue_id"]
     first = system.post(f"dialogues/{open_dialogue}/turns", turn=1, text="thai").json()

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from codriver.client import Act, Client
+from codriver.dialogue.acts import act_fields, hypothesis_fields
 from codriver.errors import BadInput
 from codriver.lab.episode import Episode
-from codriver.messaging.codec import act_fields, hypothesis_fields
 from codriver.models.rules import RulePolicy
 from codriver.simulator.caller import CallConditions
 

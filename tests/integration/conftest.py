@@ -2,8 +2,8 @@ import secrets
 from contextlib import ExitStack, asynccontextmanager, closing
 
 import pytest
-
 from codriver.cli.system import serving
+
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.messaging.kafka.bus import KafkaBus
 from codriver.settings import Settings

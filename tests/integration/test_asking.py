@@ -8,7 +8,7 @@ import pytest
 
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import BadInput, NotFound
-from codriver.storage import records
+from codriver.storage import budget
 from codriver.v1.learner_pb2 import SetPausedRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
 from tests.integration.running import begin, in_loop, logged, say, simulate, until
@@ -22,7 +22,7 @@ async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start)
         paid = [reply.proposal.version for reply in logged(system, SystemSpoke) if reply.teacher]
         assert len({*paid}) >= 3
 
-        records.set_budget(system.store, 1_000)
+        budget.set_budget(system.store, 1_000)
         await system.learner.SetPaused(SetPausedRequest(paused=True))
         assert len(await simulate(system, 16, callers=16)) == 16  # No version comes; all go on.
 

@@ -9,17 +9,17 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-
 from codriver.cli.system import serving
+
 from codriver.dialogue.events import ActionProposed, DialogueEnded, DialogueStarted, SystemSpoke
 from codriver.errors import BadInput, NotFound, Unavailable
 from codriver.messaging import codec
 from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.settings import Settings
-from codriver.storage import records
+from codriver.storage import budget, pins, records
+from codriver.storage.damage import report_damage
 from codriver.storage.data_folder import DataFolder
 from codriver.storage.logins import Login, Logins
-from codriver.storage.ports import report_damage
 from codriver.storage.sqlite import backups, integrity
 from codriver.storage.sqlite import database as database_module
 from codriver.storage.sqlite.database import Database
@@ -64,8 +64,8 @@ def original(tmp_path_factory):
                 newest = system.store.status().policy_version
                 await simulate(system, 5)
                 await until(lambda at=newest: system.store.status().policy_version > at)
-            records.pin(system.store, system.store.versions()[-2].version)
-            records.top_up(system.store, 9)
+            pins.pin(system.store, system.store.versions()[-2].version)
+            budget.top_up(system.store, 9)
             Logins(system.store, "owner").add(Login("Ada", "teacher"))
             folder.open_call = begin(system)
             for turn, text in enumerate(["cheap", "thai"], 1):

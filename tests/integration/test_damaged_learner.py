@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from codriver.dialogue.events import PolicyPublished
-from codriver.dialogue.strategies import STRATEGIES
 from codriver.learner import checkpoint
 from codriver.learner.method import LearnerConfig
 from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.models import weights
+from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.service import PolicyService
 from codriver.storage.sqlite.store import SqliteStore

@@ -28,7 +28,7 @@ from codriver.messaging.kafka.offsets import Resumption, StoredOffsets
 from codriver.messaging.kafka.redis_catch_up import CatchUp
 from codriver.serving.workers import Worker
 from codriver.settings import Settings
-from codriver.storage import records
+from codriver.storage import budget, pins, records
 from codriver.storage.logins import Login, Logins
 from codriver.storage.ports import Settlement
 from codriver.storage.redis import outbox as outbox_module
@@ -104,10 +104,10 @@ def state(store, *dialogues):
 def have_a_past(writer, machine):
     """Returns the keys of a login that is revoked and of one that is not."""
     store = writer.store
-    records.set_budget(store, 10)
+    budget.set_budget(store, 10)
     keys = [writer.logins.add(Login(name, "teacher")) for name in ("Ana", "Bo")]
     writer.publish(1, 2)
-    records.pin(store, 1)
+    pins.pin(store, 1)
     undone = writer.talk("old", teacher="t", advice="offer")
     writer.talk("judged")
     store.end("judged", False, time.time())
@@ -122,8 +122,8 @@ def have_a_past(writer, machine):
     store.end("sim-0", True, time.time())
     store.end("judged", True, time.time())
     writer.publish(3, 4, 5)
-    records.pin(store, 4)
-    records.top_up(store, 7)
+    pins.pin(store, 4)
+    budget.top_up(store, 7)
     writer.logins.revoke("Ana")
     return keys
 
@@ -164,7 +164,7 @@ def test_the_first_request_already_finds_all_that_was_acknowledged(
     assert (store.questions(), store.take_numbers("sim", 1)) == ([], range(2, 3))
     assert store.versions()[0].version == 5
     with pytest.raises(NotFound, match="version 5 is not kept"):
-        records.pin(store, 5)
+        pins.pin(store, 5)
     other.publish(6)
     assert [published.version for published in store.versions()] == [6, 4, 2, 1]
     with client_of(machine.primary) as primary:
@@ -173,7 +173,7 @@ def test_the_first_request_already_finds_all_that_was_acknowledged(
 
 def test_what_is_still_in_the_outbox_is_not_lost_with_it(process, machine):
     writer = process()
-    records.set_budget(writer.store, 10)
+    budget.set_budget(writer.store, 10)
     machine.remember()
     reply = writer.talk("d", teacher="t")
     ending = writer.store.end("d", True, time.time())
@@ -226,8 +226,8 @@ def test_a_healthy_redis_raises_no_alarm_whatever_it_has_dropped(process, machin
         writer.store.end(name, True, time.time())
     with monkeypatch.context() as patch:  # A replica whose clock is behind has the last word.
         patch.setattr(time, "time", lambda: 1.0)
-        records.top_up(writer.store, 1)
-        records.pin(writer.store, 0)
+        budget.top_up(writer.store, 1)
+        pins.pin(writer.store, 0)
     before = state(writer.store, "old"), writer.logins.ids()
     assert writer.catch_up.run() == writer.catch_up.run(whole_log=True) == {}
     assert (state(writer.store, "old"), writer.logins.ids()) == before

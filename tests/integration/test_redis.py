@@ -20,9 +20,10 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import BadInput, NotFound, Unavailable
 from codriver.messaging import codec
-from codriver.storage import records
+from codriver.storage import budget, pins, records
+from codriver.storage.damage import report_damage
 from codriver.storage.logins import Login, Logins
-from codriver.storage.ports import Settlement, report_damage
+from codriver.storage.ports import Settlement
 from codriver.storage.redis import membership
 from codriver.storage.redis.membership import Membership
 from codriver.storage.redis.outbox import Outbox
@@ -223,7 +224,7 @@ def test_a_damaged_login_costs_only_itself_and_the_log_mends_a_pin_and_the_budge
     logins, outbox = Logins(store, ""), Outbox(keys, SimpleNamespace(publish=(log := []).extend))
     ana, bo = (logins.add(Login(name, "teacher")) for name in ("Ana", "Bo"))
     store.publish(PolicyPublished(1, 1.0), b"weights")
-    records.pin(store, 1), records.top_up(store, 2), outbox.flush()
+    pins.pin(store, 1), budget.top_up(store, 2), outbox.flush()
     for key, field in [("records", "login Ana"), ("records", "budget"), ("weights", 1)]:
         keys.command("HSET", getattr(keys.keys, key), field, b"\xff")
     assert (logins.holder(ana), logins.holder(bo)) == (None, ("Bo", "teacher"))

@@ -4,8 +4,8 @@ import asyncio
 import shutil
 
 import pytest
-
 from codriver.cli.system import serving
+
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput

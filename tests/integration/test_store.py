@@ -19,7 +19,7 @@ from codriver.dialogue.events import (
 from codriver.errors import NotFound, OutOfOrder, Overloaded
 from codriver.messaging import codec
 from codriver.messaging.embedded.bus import EmbeddedBus
-from codriver.storage import records
+from codriver.storage import budget, pins, records
 from codriver.storage.ports import History, Question, Settlement
 from codriver.storage.redis.outbox import Outbox
 from codriver.storage.redis.store import RedisStore
@@ -49,7 +49,7 @@ def new_store(request, tmp_path, closer, monkeypatch):
                 return carried
 
         store.swap(records.DOMAIN, "", "set")
-        records.set_budget(store, budget)
+        budget.set_budget(store, budget)
         for dialogue in dialogues:
             store.open(DialogueStarted(dialogue, 0.0, "Hello"), most_open=100)
         store.logged = lambda: everything()[1 + len(dialogues) :]
@@ -128,7 +128,7 @@ def test_the_budget_is_exact_whatever_happens(new_store, script):
         elif step == "end":
             store.end(dialogue, None, 2.0)
         elif step == "set":
-            records.set_budget(store, total := number)
+            budget.set_budget(store, total := number)
         elif reply := store.reply(dialogue, number):
             with suppress(OutOfOrder):
                 store.revise(reply, revised(reply, "" if step == "undo" else "t"), 3.0)
@@ -148,7 +148,7 @@ def test_a_revision_is_made_and_logged_once_and_a_stale_one_is_refused(store):
     with pytest.raises(OutOfOrder, match="just changed"):
         store.revise(reply, revised(reply, "other"), 4.0)
     assert (store.logged(), store.reply("d", 1), store.budget_left()) == ([undone], undone, 5)
-    records.set_budget(store, 0)
+    budget.set_budget(store, 0)
     with pytest.raises(OutOfOrder, match="budget is spent"):
         store.revise(undone, revised(undone, "other"), 5.0)
 
@@ -214,20 +214,20 @@ def test_a_record_changes_only_from_what_it_was(store):
 def test_any_budget_setting_keeps_the_top_ups(store):
     lefts = []
     for setting in (10, 10, None, 4):
-        records.start_budget(store, setting)
+        budget.start_budget(store, setting)
         lefts.append(store.budget_left())
-        records.top_up(store, 1)
+        budget.top_up(store, 1)
     assert lefts == [10, 11, 12, 7]
 
 
 def test_a_top_up_that_names_what_was_seen_is_added_once(store):
-    before, seen = store.budget_left(), records.topped_up(store)
+    before, seen = store.budget_left(), budget.topped_up(store)
     with ThreadPoolExecutor(4) as replicas:
-        list(replicas.map(lambda _: records.top_up(store, 100, seen), range(8)))
+        list(replicas.map(lambda _: budget.top_up(store, 100, seen), range(8)))
     with pytest.raises(OutOfOrder, match="topped up meanwhile"):
-        records.top_up(store, 7, seen)
+        budget.top_up(store, 7, seen)
     assert store.budget_left() == before + 100 and len(store.logged()) == 1
-    records.top_up(store, 100, records.topped_up(store))
+    budget.top_up(store, 100, budget.topped_up(store))
     assert store.budget_left() == before + 200
 
 
@@ -267,15 +267,15 @@ def test_old_versions_thin_out_but_a_pinned_one_stays(store):
     for version in range(1, 201):
         store.publish(PolicyPublished(version, 1.0, trusted=version == 3), bytes([version]))
         if version == 3:
-            records.pin(store, 3)
+            pins.pin(store, 3)
     kept = [published.version for published in store.versions()]
     assert kept[:16] == list(range(200, 184, -1)) and kept[-3:] == [32, 16, 3] and len(kept) < 50
     assert kept == [version for version, _ in store.weights()]
     assert list(store.weights(above=197, up_to=198)) == [(198, bytes([198]))]
     assert store.status()[2:5] == (3, True, True)
     with pytest.raises(NotFound, match="version 5 is not kept"):
-        records.pin(store, 5)
-    records.pin(store, 0)
+        pins.pin(store, 5)
+    pins.pin(store, 0)
     assert store.status()[2:5] == (200, False, False)
 
 

@@ -6,7 +6,6 @@ import torch
 from numpy.random import default_rng
 
 from codriver.dialogue.events import ActionProposed
-from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import TrainingConfig, TrainingLoop, train
 from codriver.learner.learner import Learner
@@ -16,6 +15,7 @@ from codriver.models.ensemble import forward
 from codriver.models.features import width
 from codriver.models.registry import chooser_named
 from codriver.models.rules import RulePolicy
+from codriver.models.strategies import ASKS, STRATEGIES
 from codriver.models.student import Student
 from codriver.teacher.asking import Asker
 from tests.learning import fallback, hold

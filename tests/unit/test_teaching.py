@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
-from codriver.dialogue.strategies import STRATEGIES
 from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import TrainingConfig, train
@@ -13,6 +12,7 @@ from codriver.learner.critique import OBSERVE, PredictedCritique
 from codriver.learner.memory import Memory, Transitions
 from codriver.models.network import Adam, Network
 from codriver.models.rules import RulePolicy
+from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
 from codriver.teacher.arbiter import Advice, Arbiter

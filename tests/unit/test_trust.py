@@ -7,13 +7,13 @@ import pytest
 
 from codriver.dialogue.events import BeliefUpdated, DialogueEnded
 from codriver.dialogue.outcomes import one_sided
-from codriver.dialogue.strategies import STRATEGIES
 from codriver.errors import BadInput
 from codriver.learner.learner import Record
 from codriver.models import weights
 from codriver.models.departures import Departures, departure_of
 from codriver.models.rules import RulePolicy
 from codriver.models.scorer import Scores
+from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
 from codriver.teacher.arbiter import Arbiter

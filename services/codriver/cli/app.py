@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from codriver.cli import backups, clients, demo, domain, experiments, log, owner, reproduce, serve
+from codriver.cli import (
+    backups,
+    chat,
+    clients,
+    demo,
+    domain,
+    experiments,
+    log,
+    owner,
+    reproduce,
+    serve,
+)
 from codriver.errors import CodriverError
 
 YOUNG_OBJECTS = 20_000  # Between two collections. A turn makes hundreds, and hardly any cycles.
@@ -27,7 +38,7 @@ for command in (serve.serve, serve.service, log.export, log.replay, log.warm_sta
     app.command()(command)
 for command in (backups.backup, backups.restore):
     app.command()(command)
-for command in (clients.chat, clients.simulate, clients.status, clients.health):
+for command in (chat.chat, clients.simulate, clients.status, clients.health):
     app.command()(command)
 for experiment in (experiments.train, experiments.evaluate, experiments.track):
     app.command()(experiment)

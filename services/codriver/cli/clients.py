@@ -1,4 +1,4 @@
-"""`codriver chat`, `simulate`, `status` and `health`: commands that talk to a running system."""
+"""`codriver simulate`, `status` and `health`: commands that talk to a running system."""
 
 import json
 from typing import Annotated
@@ -8,29 +8,12 @@ import typer
 from codriver import limits
 from codriver.cli import options
 from codriver.cli.display import progress
-from codriver.cli.settings import CLIENT, with_settings
+from codriver.cli.options import with_settings
 from codriver.errors import Unavailable
-from codriver.settings import Address, Settings
+from codriver.settings import CLIENT, Address, Settings
 
 
-@with_settings(CLIENT, {"domain": options.DomainFolder})
-def chat(settings: Settings) -> None:
-    """Talk to the running system or, if there is none, to the rules on --domain."""
-    from codriver.cli import conversation
-    from codriver.grpc_client import connected, locate
-
-    if locate(settings) is None:
-        typer.echo("No system is running, so the rules answer and nothing is learned.", err=True)
-        conversation.hold(conversation.Rehearsal(settings.domain))
-        return
-    if settings.domain is not None:
-        typer.echo("A system is running, so it answers, on its own domain.", err=True)
-    with connected(settings) as remote:
-        call = conversation.LiveCall(remote)
-        call.finish(conversation.ask_outcome() if conversation.hold(call) else None)
-
-
-@with_settings(CLIENT, {"seed": options.Seed})
+@with_settings(CLIENT, ["seed"])
 def simulate(
     settings: Settings,
     dialogues: Annotated[int, options.count("Calls to place.")] = 200,
@@ -50,9 +33,9 @@ def simulate(
         dialogues=dialogues, callers=callers, seed=settings.seed, noiseless=not noise
     )
     outcomes, version = [], 0
-    with connected(settings, simulator=True) as remote, progress("Calling", dialogues) as show:
+    with connected(settings, simulator=True) as client, progress("Calling", dialogues) as show:
         deadline = min(CALL_DEADLINE * limits.SIMULATED_TURNS * dialogues, 1e7)
-        for call in remote.call(remote.simulator.Simulate, request, deadline):
+        for call in client.call(client.simulator.Simulate, request, deadline):
             outcomes.append(Outcome(call.success, call.turns, call.reward))
             recent, version = Means.of(outcomes[-100:]).success, max(version, call.policy_version)
             show(len(outcomes), f"success {recent:.0%}, policy version {version}")
@@ -70,8 +53,8 @@ def status(settings: Settings, as_json: options.Json = False) -> None:
     """Show the running system's budget, policy version and recent success."""
     from codriver.grpc_client import connected
 
-    with connected(settings) as remote:
-        answer = remote.status()
+    with connected(settings) as client:
+        answer = client.status()
     figures = {field.name: getattr(answer, field.name) for field in answer.DESCRIPTOR.fields}
     figures["success"] = round(answer.success, 4) if answer.HasField("success") else None
     if as_json:

@@ -1,13 +1,27 @@
-"""`codriver demo`."""
+"""`codriver demo`: a real system in a scratch folder, trained live, then tried and reported on."""
 
+import gc
+import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from codriver import files
 from codriver.cli import options
+from codriver.cli.display import progress
 from codriver.settings import Settings
+
+if TYPE_CHECKING:
+    from codriver.v1.simulator_pb2 import SimulateResponse
+
+CALLERS, BUDGET, TEST_DIALOGUES, ROWS = 8, 300, 1_000, 10
+HEADING = "\ndialogues  success  budget left  policy version  turns by teacher / rules / student"
+NEXT_STEPS = """
+To be the teacher yourself:
+  1. codriver serve --teacher human     and open the console link that it prints
+  2. codriver simulate --callers 1      in another terminal; their turns come to your screen
+The console also has a chat page. In a checkout, the command is .venv/bin/codriver."""
 
 
 def demo(
@@ -15,7 +29,7 @@ def demo(
         "codriver-demo"
     ),
     dialogues: Annotated[int, options.count("Simulated calls to place.")] = 1_500,
-    seed: options.Seed = Settings.seed,
+    seed: Annotated[int, options.option("seed")] = Settings.seed,
 ) -> None:
     """Watch simulated callers and a model teacher train a live system."""
     files.check_writable(out, folder=True)
@@ -23,6 +37,47 @@ def demo(
 
     import uvloop
 
-    from codriver.cli.showcase import showcase
+    with tempfile.TemporaryDirectory(prefix="codriver-") as data:
+        settings = Settings(
+            data=Path(data), http=":0", grpc=":0", budget=BUDGET, seed=seed, publish_interval=0.2
+        )
+        uvloop.run(_show(settings, dialogues, out / "report.html"))
+    typer.echo(f"\nThe report is {out / 'report.html'}\n{NEXT_STEPS}")
 
-    uvloop.run(showcase(out, dialogues, seed))
+
+async def _show(settings: Settings, dialogues: int, report: Path) -> None:
+    from codriver.bootstrap import serve
+    from codriver.lab.demo import curves_of, sample_dialogue
+    from codriver.lab.evaluation import evaluate
+    from codriver.lab.report import training_report
+    from codriver.models.rules import RulePolicy
+    from codriver.v1.simulator_pb2 import SimulateRequest
+
+    calls, step, seed = [], max(1, dialogues // ROWS), settings.seed
+    request = SimulateRequest(dialogues=dialogues, callers=CALLERS, seed=seed)
+    async with serve(settings) as system:
+        gc.freeze()
+        typer.echo(HEADING)
+        with progress("Calling", dialogues) as show:
+            async for call in system.simulator.Simulate(request):
+                calls.append(call)
+                show(len(calls), f"policy version {call.policy_version}")
+                if len(calls) % step == 0:
+                    print(_row(len(calls), calls[-step:], system.store.budget_left()), flush=True)
+        task, student = system.task, system.policy.policy.student
+        sample = await sample_dialogue(task.domain, system.gateway)
+    typer.echo("\nA typed dialogue with the trained system")
+    typer.echo("\n".join(f"  {speaker:>8}: {words}" for speaker, words in sample))
+    alone, rules = (evaluate(task, p, TEST_DIALOGUES, seed) for p in (student, RulePolicy(task)))
+    typer.echo(f"\nOn {TEST_DIALOGUES:,} new callers\n  the student alone: {alone}")
+    typer.echo(f"  its teacher:       {rules}")
+    facts = {"Strategy": settings.strategy, "Teacher": "rules", "Budget": BUDGET, "Seed": seed}
+    files.write(report, training_report(facts, curves_of(calls, alone, rules), sample))
+
+
+def _row(done: int, recent: "list[SimulateResponse]", budget_left: int) -> str:
+    turns = [(call.taught_turns, call.fallback_turns, call.student_turns) for call in recent]
+    totals = [sum(column) for column in zip(*turns, strict=True)]
+    shares = " / ".join(f"{total / max(1, sum(totals)):4.0%}" for total in totals)
+    success = sum(call.success for call in recent) / len(recent)
+    return f"{done:9,}  {success:7.0%}  {budget_left:11,}  {recent[-1].policy_version:14}  {shares}"

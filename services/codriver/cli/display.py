@@ -1,7 +1,12 @@
-"""Progress bars. They go to standard error, which leaves standard output for results."""
+"""Notes and progress bars. They go to standard error, which leaves standard output for results."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+
+import typer
+
+note = partial(typer.echo, err=True)
 
 
 @contextmanager

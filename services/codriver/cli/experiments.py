@@ -9,53 +9,53 @@ import typer
 from codriver import files
 from codriver.cli import options
 from codriver.cli.display import progress
+from codriver.cli.options import option, with_settings
 from codriver.errors import BadInput
 from codriver.settings import DEFAULT_BUDGET, Settings
 
+TEACHER_HELP = "paper, rules or a weights file.  [default: paper with its preset, else rules]"
+FALLBACK_HELP = "Let the rules stand in, as in `serve`.  [default: on, but off with --preset paper]"
 
+
+@with_settings(["domain", "preset", "strategy", "ask", "seed", "trials"])
 def train(
+    settings: Settings,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
-    domain: options.DomainFolder = None,
-    preset: options.Preset = Settings.preset,
-    strategy: options.Strategy = Settings.strategy,
-    ask: options.Ask = None,
-    teacher: Annotated[
-        str | None,
-        options.setting(
-            "teacher",
-            "paper, rules or a weights file.  [default: paper with its preset, else rules]",
-        ),
-    ] = None,
-    budget: Annotated[
-        int, options.setting("budget", "Turns that may be taught.", min=0, metavar="N")
-    ] = DEFAULT_BUDGET,
+    teacher: Annotated[str | None, option("teacher", TEACHER_HELP)] = None,
+    budget: Annotated[int, option("budget", "Turns that may be taught.")] = DEFAULT_BUDGET,
+    fallback: Annotated[bool | None, option("fallback", FALLBACK_HELP)] = None,
     dialogues: Annotated[int, options.count("Dialogues to train on.")] = 2_000,
     test_every: Annotated[
         int, options.count("Dialogues between tests; 0 tests at the end.", 0)
     ] = 500,
     test_dialogues: Annotated[int, options.count("Dialogues in each test.")] = 1_000,
-    seed: options.Seed = Settings.seed,
-    config: options.Config = None,
 ) -> None:
     """Train a student on simulated callers, and write its weights and a report."""
-    from codriver.dialogue.strategies import strategy_named
     from codriver.dialogue.task import make_task
     from codriver.domain.domain import load_domain
     from codriver.models.registry import teacher_named
+    from codriver.models.strategies import strategy_named
 
     files.check_writable(out, folder=True)
     for name in ("policy.safetensors", "dialogues.csv", "tests.csv", "report.html"):
         files.check_writable(out / name, folder=False)
-    task = make_task(load_domain(domain), preset)
-    taught = strategy_named(strategy).teacher_gives != "nothing"
-    teacher_name = teacher or ("paper" if preset == "paper" else "rules")
+    task = make_task(load_domain(settings.domain), settings.preset)
+    taught = strategy_named(settings.strategy).teacher_gives != "nothing"
+    published = settings.preset == "paper"
+    teacher_name = teacher or ("paper" if published else "rules")
     model = teacher_named(teacher_name, task) if taught or teacher else None
 
     from codriver.lab import training
-    from codriver.lab.results import save_run
+    from codriver.lab.results import save_run, tested
 
-    plan = training.TrainingConfig(
-        strategy, budget, dialogues, test_every, test_dialogues, seed, ask=ask
+    sizes = budget, dialogues, test_every, test_dialogues
+    config = training.TrainingConfig(
+        settings.strategy,
+        *sizes,
+        settings.seed,
+        ask=settings.ask,
+        fallback=not published if fallback is None else fallback,
+        trials=settings.trials,
     )
     with progress("Training", dialogues) as show:
 
@@ -66,25 +66,24 @@ def train(
             if version := run.roll_backs.get(done):
                 typer.echo(f"After {done:,} dialogues success fell; back to version {version:,}")
             if test := run.tests.get(done):
-                typer.echo(f"After {done:,} dialogues the student alone has {test}")
+                typer.echo(f"After {done:,} dialogues the {tested(config)} has {test}")
 
-        run = training.train(task, model, plan, on_dialogue)
-    save_run(out, run, plan, teacher_name if taught else None, model if taught else None)
+        run = training.train(task, model, config, on_dialogue)
+    save_run(out, run, config, teacher_name if taught else None, model if taught else None)
     typer.echo(f"Wrote {out / 'report.html'}, with policy.safetensors, dialogues.csv and tests.csv")
 
 
+@with_settings(["domain", "preset", "seed"])
 def evaluate(
+    settings: Settings,
     policy: Annotated[str, typer.Argument(metavar="paper|rules|FILE")],
-    domain: options.DomainFolder = None,
-    preset: options.Preset = Settings.preset,
     dialogues: Annotated[int, options.count("Dialogues to test on.")] = 1_000,
-    seed: options.Seed = Settings.seed,
     noise: options.Noise = True,
+    fallback: Annotated[bool, typer.Option(help="Let the rules stand in, as in `serve`.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the means as JSON.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
     ] = None,
-    config: options.Config = None,
 ) -> None:
     """Test a policy on simulated callers."""
     from codriver.dialogue.task import make_task
@@ -95,39 +94,39 @@ def evaluate(
 
     if report:
         files.check_writable(report, folder=False)
-    task = make_task(load_domain(domain), preset)
+    task = make_task(load_domain(settings.domain), settings.preset)
     outcomes = []
     with progress("Testing", dialogues) as show:
-        for outcome in play(
-            task, chooser_named(policy, task), dialogues, seed, CallConditions(noise)
-        ):
+        chooser, conditions = chooser_named(policy, task), CallConditions(noise)
+        for outcome in play(task, chooser, dialogues, settings.seed, conditions, fallback):
             outcomes.append(outcome)
             show(len(outcomes), "")
     if report:
         from codriver.lab.report import evaluation_report
 
-        facts = {"Policy": Path(policy).name, "Preset": preset, "Seed": seed, "Noise": noise}
+        facts = {"Policy": Path(policy).name, "Preset": task.preset, "Seed": settings.seed}
+        facts |= {"Noise": noise, "Fallback": fallback}
         files.write(report, evaluation_report(facts, outcomes))
     means = Means.of(outcomes)
     typer.echo(json.dumps(means._asdict()) if as_json else f"{dialogues:,} dialogues: {means}")
 
 
+@with_settings(["domain"])
 def track(
+    settings: Settings,
     calls: Annotated[Path, typer.Argument(metavar="CALLS_DIR")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The tracker output to write.")],
-    domain: options.DomainFolder = None,
     source: options.Heard = "slu",
     flist: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take the calls, in order, from a .flist.")
     ] = None,
-    config: options.Config = None,
 ) -> None:
     """Run the tracker over DSTC2 calls, and score it where they have labels."""
     from codriver.domain.domain import load_domain
     from codriver.lab import dstc2, tracking
 
     files.check_writable(out, folder=False)
-    loaded = load_domain(domain)
+    loaded = load_domain(settings.domain)
     logs = dstc2.find_logs(calls, flist)
     if out.name in ("log.json", "label.json") and out.resolve().is_relative_to(calls.resolve()):
         raise BadInput(f"--out: {out} would take the place of a call's own file")

@@ -10,12 +10,13 @@ import typer
 
 from codriver import files
 from codriver.cli import options
-from codriver.cli.settings import CLUSTER, KAFKA, LEARNING, with_settings
+from codriver.cli.display import note
+from codriver.cli.options import with_settings
 from codriver.errors import BadInput
-from codriver.settings import Settings
+from codriver.settings import CLUSTER, KAFKA, LEARNING, Settings
 
 if TYPE_CHECKING:
-    from codriver.cli.replaying import Replay
+    from codriver.cli.replay_output import Replay
     from codriver.storage.sorted_log import SortedLog
 
 
@@ -34,7 +35,7 @@ Since = Annotated[float | None, _moment("Only events from this time on.")]
 Until = Annotated[float | None, _moment("Only events before this time.")]
 
 
-@with_settings({"data": options.Data}, KAFKA)
+@with_settings(["data"], KAFKA)
 def export(
     settings: Settings,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON Lines file to write.")],
@@ -80,7 +81,7 @@ def replay(
         _check_out(out, file)
     settings, span = log_locations.of_stack(settings), log_locations.Span(since, until)
     if out or compare:
-        with log_locations.spooled(file, settings, span) as sorted_log:
+        with log_locations.sorted_from(file, settings, span) as sorted_log:
             job = _replay_of(sorted_log, settings, as_json)
             job.retrain(out) if out else job.compare(compare or "")
         return
@@ -89,8 +90,8 @@ def replay(
         return
     log_locations.check_empty(settings)
     if since:
-        log_locations.note("What was spent before --since is not counted against the budget.")
-    with log_locations.spooled(file, settings, span) as sorted_log:
+        note("What was spent before --since is not counted against the budget.")
+    with log_locations.sorted_from(file, settings, span) as sorted_log:
         _replay_of(sorted_log, settings, as_json).rebuild(cut_short=until is not None)
 
 
@@ -108,7 +109,7 @@ def warm_start(
     from codriver.dialogue.task import make_task
     from codriver.domain.domain import load_domain
     from codriver.lab import log_locations, logged_calls
-    from codriver.storage.records import describe
+    from codriver.storage.records import domain_event
     from codriver.storage.sorted_log import SortedLog
 
     _check_out(out, calls) if out else log_locations.check_empty(settings)
@@ -120,15 +121,14 @@ def warm_start(
     events, lacking = logged_calls.as_events(task, past)
     if lacking:
         commonest = ", ".join(f"{act} ({count:,})" for act, count in lacking.most_common(5))
-        log_locations.note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
+        note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
     if not events:
         raise BadInput(f"{calls}: holds no calls")
 
-    from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
+    from codriver.cli.replay_output import Replay  # Bad input is refused before this loads.
 
-    domain = describe(task, settings.domain)
-    with closing(SortedLog(enumerate([domain, *events]))) as sorted_log:
-        job = Replay(sorted_log, task, domain, settings, as_json)
+    with closing(SortedLog(enumerate([domain_event(task), *events]))) as sorted_log:
+        job = Replay(sorted_log, task, settings, as_json)
         job.retrain(out) if out else job.rebuild()
 
 
@@ -142,7 +142,7 @@ def _repair(settings: Settings, file: Path | None, as_json: bool) -> None:
     with (
         nullcontext()
         if from_kafka
-        else log_locations.spooled(file, settings, everything) as sorted_log
+        else log_locations.sorted_from(file, settings, everything) as sorted_log
     ):
         lacked = rebuild.repair(settings, sorted_log)
     if as_json:
@@ -154,24 +154,13 @@ def _repair(settings: Settings, file: Path | None, as_json: bool) -> None:
 
 
 def _replay_of(sorted_log: "SortedLog", settings: Settings, as_json: bool) -> "Replay":
-    from codriver.dialogue.events import DomainSet
-    from codriver.dialogue.task import make_task
-    from codriver.domain.domain import load_domain
-    from codriver.lab.log_locations import note
-    from codriver.storage import records
+    from codriver.lab.log_locations import task_of
 
-    logged = sorted_log.of_kind(DomainSet)
-    preset = logged[-1].preset if logged and not settings.given["preset"] else settings.preset
-    task = make_task(load_domain(settings.domain), preset)
-    domain = records.describe(task, settings.domain)
-    if logged and (mismatch := records.task_mismatch(logged[-1], domain)):
-        raise BadInput(f"--domain: the log was made with {mismatch}; give that domain")
-    if logged and logged[-1].checksum != domain.checksum:
-        note("The domain's files are not those that the log was last made with.")
+    task = task_of(sorted_log, settings)
 
-    from codriver.cli.replaying import Replay  # Bad input is refused before this loads.
+    from codriver.cli.replay_output import Replay  # Bad input is refused before this loads.
 
-    return Replay(sorted_log, task, domain, settings, as_json)
+    return Replay(sorted_log, task, settings, as_json)
 
 
 def _check_out(out: Path, source: Path | None) -> None:

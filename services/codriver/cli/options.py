@@ -1,79 +1,66 @@
-"""Options that several commands share. A flag beats a CODRIVER_* variable, which beats the file."""
+"""Settings as options. A flag beats a CODRIVER_* variable, which beats the --config file."""
 
-from collections.abc import Callable
-from dataclasses import fields
+import functools
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from codriver.dialogue.strategies import ASKS, STRATEGIES, strategy_named
 from codriver.errors import BadInput
-from codriver.settings import Address, Settings
+from codriver.settings import ALL, LARGEST, Settings, checked
 
-LARGEST = 2**31 - 1
-
-
-def setting(name: str, help: str, *flags: str, **more: Any) -> Any:
-    return typer.Option(*flags, envvar=f"CODRIVER_{name.upper()}", help=help, **more)
+Command = Callable[..., None]
+FIRMNESS = {"COMMANDLINE": 3, "ENVIRONMENT": 2, "DEFAULT_MAP": 1}
 
 
 def count(help: str, least: int = 1) -> Any:
     return typer.Option(min=least, max=LARGEST, metavar="N", help=help)
 
 
-def seconds(name: str, help: str) -> Any:
-    def check(value: float) -> float:
-        if not 0 < value < 1e9:
-            raise typer.BadParameter("give a number of seconds above 0")
-        return value
+def option(name: str, help: str = "") -> Any:
+    """For a setting. A command may have its own `help` for it."""
+    setting = ALL[name]
 
-    return setting(name, help, metavar="SECONDS", callback=check)
-
-
-def token(name: str, help: str) -> Any:
-    def check(value: str | None) -> str | None:
-        if value is not None and not (value and all("!" <= letter <= "~" for letter in value)):
-            raise typer.BadParameter("a token is printable ASCII, without spaces")
-        return value
-
-    return setting(name, help, metavar="TOKEN", callback=check)
-
-
-def checked_by(check: Callable[[str], object]) -> Callable[[str | None], str | None]:
-    def callback(value: str | None) -> str | None:
+    def check(value: object) -> object:
         try:
-            if value is not None:
-                check(value)
+            return value if value is None else checked(setting, value)
         except BadInput as error:
             raise typer.BadParameter(str(error)) from error
-        return value
 
-    return callback
-
-
-def address(name: str, help: str) -> Any:
-    return setting(name, help, metavar="HOST:PORT", callback=checked_by(Address.parse))
-
-
-def one_of(name: str, help: str, *choices: str) -> Any:
-    def check(value: str | None) -> str | None:
-        known = {choice.lower(): choice for choice in choices}
-        if value is not None and value.lower() not in known:
-            raise typer.BadParameter(f"'{value}' is not one of {', '.join(choices)}")
-        return value and known[value.lower()]
-
-    return setting(name, help, metavar="|".join(choices), callback=check)
+    return typer.Option(
+        envvar=f"CODRIVER_{name.upper()}",
+        help=help or setting.metadata["help"],
+        metavar=setting.metadata["kind"].metavar,
+        callback=check,
+    )
 
 
-def existing_file(name: str, help: str) -> Any:
-    return setting(name, help, metavar="FILE", exists=True, dir_okay=False)
+def with_settings(*groups: Iterable[str]) -> Callable[[Command], Command]:
+    """The command's first parameter is then its Settings, and the rest are options of its own."""
+    chosen = {name: Annotated[ALL[name].type, option(name)] for group in groups for name in group}
 
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(context: typer.Context, config: Path | None, **given: Any) -> None:
+            sources = {name: context.get_parameter_source(name) for name in chosen}
+            firmness = {name: FIRMNESS.get(s.name, 0) for name, s in sources.items() if s}
+            command(Settings(**{name: given.pop(name) for name in chosen}, given=firmness), **given)
 
-def _check_preset(name: str) -> None:
-    from codriver.dialogue.task import preset_named
+        named = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [
+            *own,
+            named("context", annotation=typer.Context),
+            *(named(n, annotation=o, default=getattr(Settings, n)) for n, o in chosen.items()),
+            named("config", annotation=Config, default=None),
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
 
-    preset_named(name)
+    return decorate
 
 
 def _read_config(context: typer.Context, path: Path | None) -> Path | None:
@@ -83,18 +70,17 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
         source = YamlFile(path)
         if not isinstance(source.content, dict):
             raise source.error((), "should be lines of 'setting: value'")
-        known = [field.name for field in fields(Settings) if field.name != "given"]
         context.default_map = {}
         for key, value in source.content.items():
             name = key.lower().replace("-", "_")
-            if name not in known:
-                raise source.error((key,), f"'{key}' is not one of {', '.join(known)}")
+            if name not in ALL:
+                raise source.error((key,), f"'{key}' is not one of {', '.join(ALL)}")
             if not (isinstance(value, str) and value):
                 raise source.error((key,), f"{key} needs one value")
             try:
-                for option in context.command.params:
-                    if option.name == name:
-                        option.process_value(context, value)
+                for parameter in context.command.params:
+                    if parameter.name == name:
+                        parameter.process_value(context, value)
             except typer.BadParameter as error:
                 raise source.error((key,), f"{key}: {error.message}") from error
             context.default_map[name] = value
@@ -103,43 +89,14 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
 
 Config = Annotated[
     Path | None,
-    setting(
-        "config", "A YAML file of settings.", metavar="FILE", is_eager=True, callback=_read_config
+    typer.Option(
+        envvar="CODRIVER_CONFIG",
+        help="A YAML file of settings.",
+        metavar="FILE",
+        is_eager=True,
+        callback=_read_config,
     ),
 ]
-DomainFolder = Annotated[
-    Path | None,
-    setting("domain", "A domain folder.  [default: the built-in restaurants]", metavar="DIR"),
-]
-Data = Annotated[Path, setting("data", "Where the system keeps its state.", metavar="DIR")]
-Preset = Annotated[
-    str,
-    setting(
-        "preset",
-        "The action set: default or paper.",
-        metavar="NAME",
-        callback=checked_by(_check_preset),
-    ),
-]
-Strategy = Annotated[
-    str,
-    setting(
-        "strategy",
-        f"One of {', '.join(STRATEGIES)}.",
-        metavar="NAME",
-        callback=checked_by(strategy_named),
-    ),
-]
-Ask = Annotated[
-    str | None,
-    setting(
-        "ask",
-        f"When to ask: {', '.join(ASKS)}.  [default: unsure for guided, else early]",
-        metavar="WHEN",
-        callback=checked_by(lambda name: strategy_named("none", name)),
-    ),
-]
-Seed = Annotated[int, setting("seed", "Fixes every random draw.", min=0, max=LARGEST, metavar="N")]
 Heard = Annotated[
     Literal["slu", "asr"], typer.Option("--input", help="Which of DSTC2's n-best lists to read.")
 ]

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from codriver.cli import options
-from codriver.cli.settings import CLIENT, with_settings
-from codriver.settings import Settings
+from codriver.cli.options import with_settings
+from codriver.settings import CLIENT, Settings
 
 policy = typer.Typer(help="List policy versions, and roll back to one.", no_args_is_help=True)
 login = typer.Typer(help="Manage logins for the console.", no_args_is_help=True)
@@ -30,24 +30,17 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
 
     folder = DataFolder(settings.data)
     if locate(settings) or not folder.had_database():
-        with connected(settings, "teacher_token") as remote:
-            yield lambda name, /, **fields: remote.call(
-                getattr(remote.owner, name), request(name, fields)
+        with connected(settings, "teacher_token") as client:
+            yield lambda name, /, **fields: client.call(
+                getattr(client.owner, name), request(name, fields)
             )
         return
 
-    from codriver.gateway.owner import OwnerService
+    from codriver.bootstrap import owner_of
     from codriver.lab.log_locations import note_other_system
-    from codriver.messaging.embedded.bus import EmbeddedBus
-    from codriver.storage.logins import Logins
-    from codriver.storage.recent_dialogues import RecentDialogues
-    from codriver.storage.sqlite.opening import opened
-    from codriver.storage.sqlite.store import SqliteStore
 
     note_other_system(settings)
-    with opened(folder) as database:
-        store = SqliteStore(EmbeddedBus(database))
-        service = OwnerService(store, RecentDialogues(store), Logins(store, ""))
+    with owner_of(folder) as service:
         yield lambda name, /, **fields: asyncio.run(getattr(service, name)(request(name, fields)))
 
 

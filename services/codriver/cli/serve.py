@@ -1,17 +1,24 @@
 """`codriver serve` and `service`."""
 
+import gc
+import signal
+import sys
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from codriver.cli.settings import CLUSTER, SERVING, with_settings
+from codriver.cli.options import with_settings
 from codriver.errors import BadInput
-from codriver.settings import SERVICES, Address, Settings
+from codriver.settings import CLUSTER, SERVICES, SERVING, Address, Settings
 
 if TYPE_CHECKING:
     import asyncio
-    from collections.abc import Awaitable, Callable
+    from collections.abc import Callable
+    from contextlib import AbstractAsyncContextManager
+
+    from codriver.bootstrap import Services
 
 Name = Annotated[str, typer.Argument(metavar="|".join(SERVICES))]
 
@@ -20,14 +27,9 @@ Name = Annotated[str, typer.Argument(metavar="|".join(SERVICES))]
 def serve(settings: Settings) -> None:
     """Run the whole system on this machine."""
 
-    async def run(stop: "asyncio.Event") -> None:
-        from codriver.cli.system import serving
+    from codriver import bootstrap
 
-        async with serving(settings) as system:
-            typer.echo(system.banner())
-            await stop.wait()
-
-    _until_stopped(run, settings, "serve", settings.log_format or "text")
+    _until_stopped(lambda _: bootstrap.serve(settings), settings, "serve", "text")
 
 
 @with_settings(SERVING, CLUSTER)
@@ -43,22 +45,18 @@ def service(settings: Settings, name: Name) -> None:
             settings, grpc=str(first._replace(port=first.port + SERVICES.index(name)))
         )
 
-    async def run(stop: "asyncio.Event") -> None:
-        from codriver.cli.replica import run_replica
+    from codriver import bootstrap
 
-        await run_replica(name, settings, stop)
-
-    _until_stopped(run, settings, name, settings.log_format or "json")
+    _until_stopped(partial(bootstrap.service, name, settings), settings, name, "json")
 
 
 def _until_stopped(
-    run: "Callable[[asyncio.Event], Awaitable[None]]",
+    running: "Callable[[asyncio.Event], AbstractAsyncContextManager[Services | None]]",
     settings: Settings,
     name: str,
     log_format: str,
 ) -> None:
     import asyncio
-    import signal
 
     import uvloop
 
@@ -68,7 +66,21 @@ def _until_stopped(
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        await run(stop)
+        async with running(stop) as system:
+            gc.freeze()  # Or each full collection would stall turns while it walked every library.
+            if system:
+                typer.echo(_banner(system))
+            await stop.wait()
 
-    start_logging(log_format, settings.log_level, name)
+    start_logging(settings.log_format or log_format, settings.log_level, name)
     uvloop.run(main())
+
+
+def _banner(system: "Services") -> str:
+    settings, status = system.settings, system.store.status()
+    return (
+        f"codriver is serving {len(system.task.domain.items):,} items from {settings.data}\n"
+        f"{system.listening.banner(settings, to_terminal=sys.stdout.isatty())}\n"
+        f"  Teacher  {settings.teacher}, with {status.budget_left:,} turns left\n"
+        f"  Policy   version {status.policy_version}{', pinned' if status.pinned else ''}"
+    )

@@ -19,17 +19,18 @@ from codriver.console.schema import (
     turn_in_path,
 )
 from codriver.console.teach_api import TeachApi
+from codriver.dialogue.acts import Fields
+from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound, OutOfOrder
-from codriver.gateway import owner
 from codriver.gateway.gateway import Gateway
 from codriver.gateway.routing import read_body
 from codriver.gateway.schema import EndBody
-from codriver.messaging.codec import Fields
 from codriver.messaging.turn_client import TurnClient
-from codriver.settings import HUMAN, Settings
-from codriver.storage import records
+from codriver.settings import HUMAN
+from codriver.storage import budget, pins
 from codriver.storage.logins import OWNER, Login, Logins, fingerprint
 from codriver.storage.recent_dialogues import RecentDialogues
+from codriver.teacher import corrections
 from codriver.teacher.inbox import Inbox
 
 LISTED = 30
@@ -43,27 +44,29 @@ class Console:
         turn_client: TurnClient,
         recent: RecentDialogues,
         logins: Logins,
-        settings: Settings,
     ) -> None:
         self.logins, self.teach = logins, TeachApi(inbox)
         self._inbox, self._store, self._recent = inbox, inbox.store, recent
         self._gateway, self._turn_client = gateway, turn_client
-        self._asks_people = HUMAN in map(str.strip, settings.teacher.split(","))
+        self._asks_people = HUMAN in gateway.settings.teachers
 
     async def me(self, login: Login, request: Request) -> Fields:
         critique = self._inbox.arbiter.takes_critique
         return login._asdict() | {"critique": critique, "asks_people": self._asks_people}
 
     async def correct(self, login: Login, request: Request) -> Fields:
-        body, turn = await read_body(request, CorrectionBody), turn_in_path(request)
-        self._inbox.correct(login.name, *turn, body.action, body.seconds, body.seen)
+        body, reply = await read_body(request, CorrectionBody), self._reply(request)
+        corrections.correct(self._inbox, login.name, reply, body.action, body.seconds, body.seen)
         return self._budget()
 
     async def undo(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, UndoBody)
         author = body.author if login.role == OWNER else login.name
-        self._inbox.undo(author, *turn_in_path(request), body.seen)
+        corrections.undo(self._inbox, author, self._reply(request), body.seen)
         return self._budget()
+
+    def _reply(self, request: Request) -> SystemSpoke:
+        return corrections.answered(self._inbox, *turn_in_path(request))
 
     def _budget(self) -> Fields:
         return {"budget": self._store.budget_left()}
@@ -85,7 +88,7 @@ class Console:
         return transcripts.transcript(self._inbox, request.path_params["id"])
 
     async def turn(self, login: Login, request: Request) -> Fields:
-        return transcripts.in_full(self._inbox, self._inbox.reply(*turn_in_path(request)))
+        return transcripts.in_full(self._inbox, self._reply(request))
 
     async def mark_outcome(self, login: Login, request: Request) -> Fields:
         dialogue, body = request.path_params["id"], await read_body(request, OutcomeBody)
@@ -107,15 +110,15 @@ class Console:
 
     async def top_up(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, TopUpBody)
-        records.top_up(self._store, body.turns, body.seen)
+        budget.top_up(self._store, body.turns, body.seen)
         return self._budget() | self._topped_up()
 
     def _topped_up(self) -> Fields:
-        return {"topped_up": records.topped_up(self._store)}
+        return {"topped_up": budget.topped_up(self._store)}
 
     async def pin(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, PinBody)
-        owner.pin(self._store, body.version, body.seen)
+        pins.pin(self._store, body.version, body.seen)
         return {}
 
     async def list_logins(self, login: Login, request: Request) -> Fields:

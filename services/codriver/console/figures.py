@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from math import ceil
 
+from codriver.dialogue.acts import Fields
 from codriver.dialogue.events import STUDENT
-from codriver.messaging.codec import Fields
 from codriver.storage.recent_dialogues import RecentDialogues, interval
 from codriver.storage.summaries import DialogueSummary
 

@@ -6,10 +6,10 @@ import time
 from starlette.requests import Request
 
 from codriver.console.schema import AnswerBody, NewsBody, PauseBody, TabBody, turn_in_path
+from codriver.dialogue.acts import Fields
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound
 from codriver.gateway.routing import read_body
-from codriver.messaging.codec import Fields
 from codriver.storage.logins import Login, fingerprint
 from codriver.storage.ports import Dialogue, Question
 from codriver.teacher import presence, queued_messages
@@ -62,7 +62,7 @@ class TeachApi:
 
     def _question(self, question: Question, held: str) -> Fields:
         dialogue, turn, began, *_ = question.turn.utterance
-        return brief(self._inbox, question.turn) | {
+        return brief(self._inbox, self._inbox.pipeline.resume(question.turn)) | {
             "dialogue": dialogue,
             "turn": turn,
             "card": self._inbox.card(question),

@@ -1,17 +1,11 @@
 """Dialogues as the console shows them, with the reason for each reply in plain words."""
 
-from codriver.dialogue.events import (
-    FALLBACK,
-    SHADOW,
-    TAKEOVER,
-    TEACHER,
-    ActionProposed,
-    SystemSpoke,
-)
+from codriver.dialogue.acts import Fields
+from codriver.dialogue.events import FALLBACK, SHADOW, TAKEOVER, TEACHER, SystemSpoke
 from codriver.errors import NotFound
-from codriver.messaging.codec import Fields
+from codriver.teacher.arbiter import NO_ANSWER, NO_BUDGET, NOBODY_FREE
 from codriver.teacher.briefing import brief, caller_said, words_of
-from codriver.teacher.inbox import NO_ANSWER, NO_BUDGET, NOBODY_FREE, Inbox
+from codriver.teacher.inbox import Inbox
 
 UNANSWERED = {
     NO_BUDGET: "It asked for a teacher, but the budget was spent.",
@@ -30,7 +24,7 @@ def list_entry(inbox: Inbox, dialogue: str) -> Fields:
     row |= {"agent": agent, "turns": 0, "bot": started.text}
     if last is None:
         return row
-    said = caller_said(inbox.task.domain, last.utterance)
+    said = caller_said(inbox.domain, last.utterance)
     return row | {"turns": last.utterance.turn, "bot": words_of(last), **said}
 
 
@@ -42,7 +36,7 @@ def transcript(inbox: Inbox, dialogue: str) -> Fields:
         "simulated": started.simulated,
         "welcome": started.text,
         "turns": [
-            caller_said(inbox.task.domain, reply.utterance) | _standing(reply)
+            caller_said(inbox.domain, reply.utterance) | _standing(reply)
             for reply in inbox.store.replies(dialogue)
         ],
         "agent": agent,
@@ -66,9 +60,9 @@ def _standing(reply: SystemSpoke) -> Fields:
 
 
 def in_full(inbox: Inbox, reply: SystemSpoke) -> Fields:
-    choices = inbox.arbiter.candidates(ActionProposed(*reply[:3]), inbox.situation(reply))
+    choices = inbox.arbiter.previews(turn := inbox.pipeline.resume(reply), inbox.pipeline)
     lesson = {"said": reply.text, "advice": choices.get(reply.advice, "")}
-    return brief(inbox, reply) | _standing(reply) | lesson | {"why": why(reply, choices)}
+    return brief(inbox, turn) | _standing(reply) | lesson | {"why": why(reply, choices)}
 
 
 def why(reply: SystemSpoke, choices: dict[str, str]) -> list[str]:

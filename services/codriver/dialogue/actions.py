@@ -159,7 +159,7 @@ def _offer_surest(count: int, situation: Situation) -> Acts:
 
 def offer(situation: Situation, slots: list[str], move_on: bool) -> Acts:
     """Keep the current item while it fits, unless the caller is to be shown another."""
-    belief, items = situation.belief, situation.domain.items
+    belief, items = situation.belief, situation.items
     name_slot = situation.domain.name_slot
     constraints = situation.constraints_on(slots)
     item = belief.offered
@@ -183,7 +183,7 @@ def offer_of(
     situation: Situation, item: str, constraints: Constraints, also: Sequence[str] = ()
 ) -> Acts:
     """The item with the constraints, what it holds in the slots `also`, and what was asked for."""
-    items, name_slot = situation.domain.items, situation.domain.name_slot
+    items, name_slot = situation.items, situation.domain.name_slot
     facts = [Act("inform", slot, value) for slot, value in constraints]
     for slot in also:
         facts += [Act("inform", slot, value) for value in items.values(item, slot, constraints)]
@@ -199,7 +199,7 @@ def _branch(situation: Situation, item: str, constraints: Constraints) -> Constr
     domain = situation.domain
     if constraints == ((domain.name_slot, item),) and item in situation.belief.listed:
         known = [slot for slot in domain.search_slots if situation.slots[slot].known]
-        if domain.items.fits(item, searched := situation.constraints_on(known)):
+        if situation.items.fits(item, searched := situation.constraints_on(known)):
             return searched
     return constraints
 

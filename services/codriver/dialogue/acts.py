@@ -1,6 +1,7 @@
 """Dialogue acts, with DSTC2's types."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 DONTCARE = "dontcare"
 THIS = "this"  # Stands for the slot that the system has just asked about.
@@ -25,6 +26,8 @@ class Act(NamedTuple):
 
 
 Acts = tuple[Act, ...]
+Texts = Sequence[tuple[str, float]]  # What a caller may have said, each with its probability.
+Fields = dict[str, Any]  # What a protobuf message's constructor takes, and also its shape in JSON.
 WELCOME: Acts = (Act("welcomemsg"),)
 GOODBYE: Acts = (Act("bye"),)
 
@@ -42,3 +45,12 @@ def slot_in_question(said: Acts) -> str:
         if act.type in QUESTION_TYPES:
             return act.slot
     return ""
+
+
+def act_fields(acts: Acts) -> list[Fields]:
+    """Unused keys are left out."""
+    return [{key: text for key, text in zip(Act._fields, act, strict=True) if text} for act in acts]
+
+
+def hypothesis_fields(hypotheses: Iterable[Hypothesis]) -> list[Fields]:
+    return [{"score": score, "acts": act_fields(acts)} for score, acts in hypotheses]

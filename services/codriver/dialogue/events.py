@@ -1,5 +1,6 @@
 """What happens in a dialogue. protos/codriver/v1/events.proto is the same, on the wire."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from codriver.dialogue.acts import Acts, Hypothesis
@@ -29,6 +30,9 @@ class Utterance(NamedTuple):
     ignored: Acts = ()  # Acts that were left out because the domain lacks their slot or value.
     request: str = ""  # Names a platform's request, so that its retry is not another turn.
     report: Report | None = None
+
+
+NO_UTTERANCE = Utterance("", 0, 0.0, 0.0, ())  # For a call that is about no dialogue.
 
 
 class Proposal(NamedTuple):
@@ -187,6 +191,7 @@ Event = (
     | BudgetSet
     | LoginRevoked
 )
+Kinds = Collection[type[Event]]
 SYSTEM_WIDE = (PolicyPublished, PolicyPinned, BudgetSet, DomainSet, LoginRevoked)
 IN_TRANSIT = (UserSpoke, BeliefUpdated, ActionProposed)  # A turn's reply holds all that they do.
 

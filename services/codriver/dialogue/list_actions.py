@@ -58,7 +58,7 @@ def _telling_slots(situation: Situation, names: tuple[str, ...]) -> list[str]:
     domain = situation.domain
 
     def kinds(slots: list[str]) -> int:
-        held = partial(domain.items.values, constraints=situation.constraints)
+        held = partial(situation.items.values, constraints=situation.constraints)
         return len({tuple(held(name, slot) for slot in slots) for name in names})
 
     slots = list(domain.askable)

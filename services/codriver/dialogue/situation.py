@@ -43,7 +43,7 @@ class Situation:
     def __init__(self, domain: Domain, belief: Belief) -> None:
         self.worked_out: dict[object, Any] = {}  # What others make of it, by who they are.
         self.domain = domain
-        self.belief = belief
+        self.belief, self.items = belief, domain.finder()
         self.slots = dict.fromkeys(domain.informable, BLANK)
         for slot, chances in belief.goals.items():
             if slot in self.slots:
@@ -54,8 +54,8 @@ class Situation:
         self.known = self.surest([slot for slot, top in self.slots.items() if top.known])
         self.constraints = self.constraints_on(self.known)
         unwanted = self.unwanted(self.constraints)
-        self.matches = domain.items.matching(self.constraints, unwanted)
-        self.fits = domain.items.fits(belief.offered, self.constraints, unwanted)
+        self.matches = self.items.matching(self.constraints, unwanted)
+        self.fits = self.items.fits(belief.offered, self.constraints, unwanted)
         #: The slots that an offer made now would answer.
         self.wanted = [
             slot
@@ -105,7 +105,7 @@ class Situation:
             return False
         unwanted = self.unwanted(self.constraints)
         grown = len(listed) < len(self.matches) <= lists.longest
-        fit = (self.domain.items.fits(name, self.constraints, unwanted) for name in listed)
+        fit = (self.items.fits(name, self.constraints, unwanted) for name in listed)
         return not grown and all(fit)
 
     @property

@@ -97,9 +97,9 @@ class Speaker:
 
     def _unseen(self, seen: set[str], belief: Belief) -> int:
         """How many other items match. There may be too many to read, so they are only counted."""
-        situation, items = Situation(self._domain, belief), self._domain.items
+        situation = Situation.of(self._domain, belief)
         search = situation.constraints, situation.unwanted(situation.constraints)
-        return len(situation.matches) - sum(items.fits(name, *search) for name in seen)
+        return len(situation.matches) - sum(situation.items.fits(name, *search) for name in seen)
 
     def _held(self, facts: Acts) -> str:
         return self._wishes(tuple(fact for fact in facts if fact.value != NOT_AVAILABLE))

@@ -1,15 +1,16 @@
 """A domain: slots with their values and wording, and the items that callers search."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 from codriver import limits
-from codriver.dialogue.acts import DONTCARE
+from codriver.dialogue.acts import DONTCARE, THIS
 from codriver.documents import YamlFile
 from codriver.domain.english import english
-from codriver.domain.items import Items, Row
+from codriver.domain.items import Finder, Items, Row
 from codriver.domain.spec import DomainSpec, fold
 from codriver.domain.table import Table, read_csv
 from codriver.errors import BadInput
@@ -28,9 +29,9 @@ class SpecError(BadInput):
 
 
 class Domain:
-    def __init__(self, spec: DomainSpec, table: Table) -> None:
+    def __init__(self, spec: DomainSpec, table: Table, folder: Path = BUILT_IN) -> None:
         _check_slots(spec, table)
-        self.spec = spec
+        self.spec, self.folder = spec, folder
         self.slots = spec.slots
         self.name_slot = next(name for name, slot in spec.slots.items() if slot.role == "name")
         # Sorted, so that weights do not depend on the order in which a file lists its slots.
@@ -39,6 +40,7 @@ class Domain:
         self.informable = (*self.search_slots, self.name_slot)
         self._spellings = {slot: _spellings(spec, slot) for slot in self.informable}
         self.items = Items(self._rows(table), self.name_slot, self.informable)
+        self.finder: Callable[[], Finder] = lambda: self.items
         self.values = {slot: tuple(known.values()) for slot, known in self._spellings.items()}
         for slot in self.informable:
             self._add_synonyms(slot)
@@ -116,20 +118,42 @@ def hint(word: str, choices: Iterable[str]) -> str:
     return f"; did you mean '{close[0]}'?" if close else ""
 
 
-def load_domain(folder: Path | None = None) -> Domain:
-    """Read a domain folder, or the built-in restaurants."""
-    folder = folder or BUILT_IN
+def load_domain(place: str | PathLike[str] | None = None) -> Domain:
+    """Read a domain folder. By default it is the built-in "restaurants".
+
+    That name and "laptops", given as text, are the built-in domains unless a folder has the name.
+    """
+    folder = BUILT_IN if place is None else Path(place)
+    if place in ("restaurants", "laptops") and not folder.exists():
+        folder = BUILT_IN.with_name(folder.name)
     if not folder.is_dir():
         raise BadInput(f"{folder}: not a domain folder; `codriver domain import` makes one")
     source = YamlFile(folder / SPEC_FILE)
     spec = source.validate(DomainSpec)
     try:
-        domain = Domain(spec, read_csv(folder / spec.venues, spec.slots))
+        domain = Domain(spec, read_csv(folder / spec.venues, spec.slots), folder)
     except SpecError as error:
         raise source.error(error.location, str(error)) from error
-    for location, problem in spec.mapping.problems(domain):
+    for location, problem in _mapping_problems(domain):
         raise source.error(("mapping", *location), problem)
     return domain
+
+
+def _mapping_problems(domain: Domain) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each with its place in the mapping."""
+    for entity, slot in domain.spec.mapping.entities.items():
+        if slot not in domain.slots:
+            yield ("entities", entity), f"'{slot}' is not a slot"
+    for intent, acts in domain.spec.mapping.intents.items():
+        for _, slot, value in acts:
+            if slot in ("", THIS):
+                continue
+            if slot not in domain.slots:
+                yield ("intents", intent), f"'{slot}' is not a slot"
+            elif value and slot not in domain.informable:
+                yield ("intents", intent), f"callers cannot search by {slot}"
+            elif value and value != DONTCARE and domain.value(slot, value) is None:
+                yield ("intents", intent), f"'{value}' is not a value of {slot}"
 
 
 def _check_slots(spec: DomainSpec, table: Table) -> None:

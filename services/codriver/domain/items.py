@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
-from typing import overload
+from typing import Protocol, overload
 
 Constraints = tuple[tuple[str, str], ...]
 Row = dict[str, str]  # A missing value has no key.
@@ -40,6 +40,14 @@ class Matches(Sequence[str]):
         return tuple(first[position] for position in wanted)
 
 
+class Finder(Protocol):
+    """Searches for one turn. `Items` says what each method does."""
+
+    def matching(self, constraints: Constraints, unwanted: Constraints = ()) -> Sequence[str]: ...
+    def fits(self, name: str, constraints: Constraints, unwanted: Constraints = ()) -> bool: ...
+    def values(self, name: str, slot: str, constraints: Constraints = ()) -> tuple[str, ...]: ...
+
+
 class Items:
     """A set of rows is an integer with a bit for each, so a search is a few ANDs at any size.
 
@@ -68,15 +76,18 @@ class Items:
             for value, places in by_value.items()
             if len(places) * RARE >= len(rows)
         }
-        self.matching = lru_cache(maxsize=4096)(self._matching)
+        self.matching = lru_cache(maxsize=4096)(self.matching)  # type: ignore[method-assign]
 
     def __len__(self) -> int:
         return len(self._by_name)
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._by_name
+
     def rows_with(self, slot: str, value: str) -> int:
         return len(self._places[slot].get(value, ()))
 
-    def _matching(self, constraints: Constraints, unwanted: Constraints = ()) -> Sequence[str]:
+    def matching(self, constraints: Constraints, unwanted: Constraints = ()) -> Sequence[str]:
         """Items with a row that meets every constraint and holds nothing unwanted, in order."""
         bits = self._all
         for pair in constraints:

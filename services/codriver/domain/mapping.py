@@ -1,16 +1,12 @@
 """The part of domain.yaml that says what another platform's intents and entities mean."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from codriver import limits
-from codriver.dialogue.acts import DONTCARE, THIS, USER_TYPES, VALUED_TYPES, Act, Acts
-
-if TYPE_CHECKING:
-    from codriver.domain.domain import Domain
+from codriver.dialogue.acts import USER_TYPES, VALUED_TYPES, Act, Acts
 
 
 def parse_act(text: object) -> Act:
@@ -46,19 +42,3 @@ class PlatformMapping(BaseModel):
 
     intents: dict[str, Meaning] = {}
     entities: dict[str, str] = {}
-
-    def problems(self, domain: "Domain") -> Iterator[tuple[tuple[str, ...], str]]:
-        """Each with its place in the mapping."""
-        for entity, slot in self.entities.items():
-            if slot not in domain.slots:
-                yield ("entities", entity), f"'{slot}' is not a slot"
-        for intent, acts in self.intents.items():
-            for _, slot, value in acts:
-                if slot in ("", THIS):
-                    continue
-                if slot not in domain.slots:
-                    yield ("intents", intent), f"'{slot}' is not a slot"
-                elif value and slot not in domain.informable:
-                    yield ("intents", intent), f"callers cannot search by {slot}"
-                elif value and value != DONTCARE and domain.value(slot, value) is None:
-                    yield ("intents", intent), f"'{value}' is not a value of {slot}"

@@ -4,28 +4,37 @@ import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
 from itertools import islice
 from math import inf
 
 from codriver import draws
-from codriver.dialogue.acts import GOODBYE, WELCOME, Hypothesis
+from codriver.dialogue.acts import (
+    GOODBYE,
+    WELCOME,
+    Fields,
+    Hypothesis,
+    Texts,
+    act_fields,
+    hypothesis_fields,
+)
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import SHADOW, DialogueStarted, Report, SystemSpoke
+from codriver.dialogue.events import DialogueStarted, Report, SystemSpoke
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.wording import Speaker
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput, Expired, NotFound
+from codriver.gateway.conversation import reply_fields
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
 from codriver.gateway.sessions import OUTCOME_PERIODS, Found, Session, Sessions, request_name
-from codriver.messaging.codec import Fields, act_fields, hypothesis_fields
 from codriver.messaging.turn_client import TurnClient
+from codriver.settings import Settings
 from codriver.storage.ports import Store
-from codriver.understanding.hearing import Hearing, Input, Texts
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
+from codriver.understanding.outside import Outside
 
-HEARING_SHARE = 0.9  # Of a turn's time, that a recogniser and an outside reader may take.
+OUTSIDE_SHARE = 0.9  # Of a turn's time, that a recogniser and an outside reader may take.
 RETRIED = 2  # A session's latest dialogues, in which a retry is looked for.
 
 
@@ -35,26 +44,21 @@ class Gateway:
         domain: Domain,
         turn_client: TurnClient,
         store: Store,
-        hearing: Hearing,
-        share: float = 0.0,
+        outside: Outside,
+        settings: Settings,
         logged: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`share` is that of the dialogues offered in shadow mode that it answers itself.
-
-        `logged` waits for what the store has logged to be safe, if that takes time.
-        """
-        self._logged = logged
-        self._domain, self._share = domain, share
-        self._turn_client, self._store, self._hearing = turn_client, store, hearing
-        self.manners = turn_client.manners
+        """`logged` waits for what the store has logged to be safe, if that takes time."""
+        self._domain, self.settings, self._logged = domain, settings, logged
+        self._turn_client, self._store, self._outside = turn_client, store, outside
         self._interpreter = Interpreter(domain)
-        self._sessions = Sessions(store, self.manners.idle_timeout)
+        self._sessions = Sessions(store, self.settings.idle_timeout)
         self._goodbye = Speaker(domain).speak(GOODBYE, Belief())
 
     def start(self, *, shadow: bool = False) -> Fields:
         # Ids in the order of time keep a store's indexes compact, however long the log is.
         dialogue = f"{time.time_ns() >> 20:012x}{secrets.token_hex(10)}"
-        watching = shadow and draws.uniform(0, dialogue, "share") >= self._share
+        watching = shadow and draws.uniform(0, dialogue, "share") >= self.settings.share
         started = self._turn_client.start(dialogue, shadow=watching)
         return {"dialogue_id": dialogue, **_welcome(started), "shadow": watching}
 
@@ -68,13 +72,15 @@ class Gateway:
         audio: bytes | None = None,
         report: Report | None = None,
     ) -> Fields:
-        given = Input(text, hypotheses, nbest, audio)
+        given = CallerInput(text, hypotheses, nbest, audio)
         given.check()
-        return self._reply(turn, await self._speak(dialogue, turn, given, report=report))
+        return reply_fields(
+            self._goodbye, turn, await self._speak(dialogue, turn, given, report=report)
+        )
 
     async def take_webhook(self, call: Webhook) -> Fields:
         """A turn in a platform's session. The reply also names its dialogue."""
-        seconds = min(call.deadline, self.manners.turn_deadline)
+        seconds = min(call.deadline, self.settings.turn_deadline)
         give_up = time.monotonic() + seconds
         session, given = Session(call.platform, call.session_name()), call.turn(self._interpreter)
         given.check()
@@ -98,7 +104,7 @@ class Gateway:
                 if call.closes():
                     self._turn_client.end(dialogue, None)
                     reply = reply._replace(ended=True)
-                return {"dialogue_id": dialogue, **self._reply(turn, reply)}
+                return {"dialogue_id": dialogue, **reply_fields(self._goodbye, turn, reply)}
         raise Expired(f"the session's earlier turns took all of {seconds:g} s")
 
     def _open(self, session: Session, request: str, *, afresh: bool) -> DialogueStarted | None:
@@ -116,7 +122,7 @@ class Gateway:
             self._turn_client.end(last.record.started.dialogue, None)
         return self._turn_client.start(self._sessions.next_id(session, last), request=request)
 
-    def _only_greets(self, given: Input) -> bool:
+    def _only_greets(self, given: CallerInput) -> bool:
         """A platform's welcome may carry wishes, which make it a turn."""
         heard, _ = admit(self._domain, given.hypotheses or (), "")
         return all(act.type in ("hello", "restart") for _, acts in heard for act in acts)
@@ -137,37 +143,26 @@ class Gateway:
         self,
         dialogue: str,
         turn: int,
-        given: Input,
+        given: CallerInput,
         within: float = inf,
         request: str = "",
         report: Report | None = None,
     ) -> SystemSpoke | None:
-        if self._hearing.takes_time(given):
-            if self._turn_client.awaiting(dialogue, turn) is None:
+        if self._outside.is_needed(given):
+            if (record := self._turn_client.awaiting(dialogue, turn)) is None:
                 return self._store.reply(dialogue, turn)
-            began, within = time.monotonic(), min(within, self.manners.turn_deadline)
+            began, within = time.monotonic(), min(within, self.settings.turn_deadline)
             try:
-                async with asyncio.timeout(seconds := HEARING_SHARE * within):
-                    given = await self._hearing.prepare(given)
+                async with asyncio.timeout(seconds := OUTSIDE_SHARE * within):
+                    given = await self._outside.prepare(given, record.said)
             except TimeoutError as error:
                 problem = f"turn {turn} was not transcribed or parsed within {seconds:.3g} s"
                 raise Expired(f"{problem}; send it again") from error
             within -= time.monotonic() - began
-        listen = partial(self._hearing.listen, given)
+        meant = given.hypotheses or ()
         return await self._turn_client.speak(
-            dialogue, turn, listen, given.words, within, request, report
+            dialogue, turn, meant, given.texts, given.words, within, request, report
         )
-
-    def _reply(self, turn: int, reply: SystemSpoke | None) -> Fields:
-        return {
-            "turn": turn,
-            "text": reply.text if reply else self._goodbye,
-            "acts": act_fields(reply.acts if reply else GOODBYE),
-            "ended": reply.ended if reply else True,
-            "ignored": act_fields(reply.utterance.ignored if reply else ()),
-            "user_text": reply.utterance.text if reply else "",
-            "agreed": reply.agreed if reply and reply.chosen_by == SHADOW else None,
-        }
 
     def end(self, dialogue: str, success: bool | None) -> Fields:
         ending = self._turn_client.end(dialogue, success)

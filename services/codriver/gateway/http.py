@@ -8,6 +8,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from codriver.dialogue.acts import Fields
 from codriver.errors import BadInput, Unavailable
 from codriver.gateway import schema
 from codriver.gateway.gateway import Gateway
@@ -15,7 +16,6 @@ from codriver.gateway.openapi import documentation
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
 from codriver.gateway.routing import HEADER, HEADER_OR_URL, NOBODY, Operation, no_such_route, route
-from codriver.messaging.codec import Fields
 from codriver.serving.health import HealthChecks
 
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.responses import HTMLResponse
 
+from codriver.dialogue.acts import Fields
 from codriver.gateway.routing import HEADER, HEADER_OR_URL, NOBODY, Operation
 from codriver.gateway.schema import Fault
-from codriver.messaging.codec import Fields
 
 SECURITY: dict[str, list[Fields]] = {
     NOBODY: [],

@@ -5,25 +5,12 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from codriver.errors import NotFound
-from codriver.storage import records
+from codriver.storage import pins
+from codriver.storage.damage import report_damage
 from codriver.storage.logins import Login, Logins
-from codriver.storage.ports import Store, report_damage
+from codriver.storage.ports import Store
 from codriver.storage.recent_dialogues import RecentDialogues
 from codriver.v1 import owner_pb2 as pb
-
-
-def damaged_versions(store: Store, above: int = 0, up_to: int = 2**62) -> list[int]:
-    from codriver.models.weights_file import is_intact  # A gateway otherwise needs no numpy.
-
-    return [version for version, data in store.weights(above, up_to) if not is_intact(data)]
-
-
-def pin(store: Store, version: int, seen: int | None = None) -> None:
-    """The policy would refuse a damaged version, and the newest would answer under its name."""
-    if damaged_versions(store, version - 1, version):
-        raise NotFound(f"policy version {version} is damaged; pin another")
-    records.pin(store, version, seen)
 
 
 class OwnerService:
@@ -34,7 +21,7 @@ class OwnerService:
 
     async def ListVersions(self, request: pb.ListVersionsRequest) -> pb.ListVersionsResponse:
         response = pb.ListVersionsResponse()
-        damaged = await asyncio.to_thread(damaged_versions, self._store)
+        damaged = await asyncio.to_thread(pins.damaged_versions, self._store)
         for published, pinned, outcomes in await asyncio.to_thread(self._recent.versions):
             if published.version in damaged:
                 report_damage(f"policy version {published.version}")
@@ -44,7 +31,7 @@ class OwnerService:
         return response
 
     async def Pin(self, request: pb.PinRequest) -> pb.PinResponse:
-        pin(self._store, request.version)
+        pins.pin(self._store, request.version)
         return pb.PinResponse()
 
     async def ListLogins(self, request: pb.ListLoginsRequest) -> pb.ListLoginsResponse:

@@ -7,11 +7,12 @@ from typing import ClassVar
 from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver import limits
+from codriver.dialogue.acts import Fields
 from codriver.dialogue.events import Report
 from codriver.errors import BadInput, Expired, Unavailable
 from codriver.gateway.gateway import Gateway
 from codriver.messaging import codec
-from codriver.understanding.hearing import Input
+from codriver.understanding.caller_input import CallerInput
 from codriver.v1 import gateway_pb2 as pb
 
 
@@ -62,7 +63,7 @@ class GatewayService:
                 yield (reply := _streamed(fields | {"dialogue_id": dialogue}))
 
     async def _next(self, requests: AsyncIterator[pb.ConverseRequest]) -> pb.ConverseRequest | None:
-        seconds = 0 if self._stopping else self._gateway.manners.idle_timeout
+        seconds = 0 if self._stopping else self._gateway.settings.idle_timeout
         try:
             async with asyncio.timeout(seconds) as silence:
                 self._silences.add(silence)
@@ -92,12 +93,14 @@ class GatewayService:
         return pb.GetStatusResponse(**self._gateway.status())
 
 
-def _streamed(fields: codec.Fields) -> pb.ConverseResponse:
+def _streamed(fields: Fields) -> pb.ConverseResponse:
     """A stream has no shadow mode."""
     return pb.ConverseResponse(**{k: v for k, v in fields.items() if k not in ("shadow", "agreed")})
 
 
-def _input(request: pb.TakeTurnRequest | pb.ConverseRequest, audio: bytes | None = None) -> Input:
+def _input(
+    request: pb.TakeTurnRequest | pb.ConverseRequest, audio: bytes | None = None
+) -> CallerInput:
     # An empty entry takes two bytes, so they are counted before they are read.
     limits.enforce("nbest: hypotheses", len(request.nbest), limits.HYPOTHESES)
     limits.enforce("hypotheses", len(request.hypotheses), limits.HYPOTHESES)
@@ -105,7 +108,7 @@ def _input(request: pb.TakeTurnRequest | pb.ConverseRequest, audio: bytes | None
         limits.enforce(f"hypotheses[{at}].acts", len(hypothesis.acts), limits.ACTS_PER_HYPOTHESIS)
     # protobuf cannot tell an empty list from none, so both are a turn with nothing heard.
     nbest = [(entry.text, entry.score) for entry in request.nbest]
-    return Input(request.text, codec.read_hypotheses(request.hypotheses), nbest, audio)
+    return CallerInput(request.text, codec.read_hypotheses(request.hypotheses), nbest, audio)
 
 
 def _success(request: pb.EndDialogueRequest | pb.EndSessionRequest | pb.Outcome) -> bool | None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from codriver.dialogue.strategies import ASKS
 from codriver.lab.measures import (
     HITTING_LINE,
     Estimate,
@@ -16,6 +15,7 @@ from codriver.lab.measures import (
 )
 from codriver.lab.study import Result, Setting
 from codriver.lab.training import TrainingConfig
+from codriver.models.strategies import ASKS
 
 SETTING = Setting(preset="paper", teacher="paper")
 PUBLISHED_BUDGET, GUIDED_BUDGET = 1_500, 150

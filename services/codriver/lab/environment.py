@@ -7,11 +7,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from codriver.bot import make_pipeline
+from codriver.dialogue.events import STUDENT
 from codriver.dialogue.task import SUCCESS_REWARD, cost, make_task
+from codriver.dialogue.turn import Decision
 from codriver.domain.domain import load_domain
 from codriver.lab.episode import Episode
 from codriver.models import features
-from codriver.simulator.caller import CallConditions, call_name
+from codriver.simulator.caller import CallConditions, Caller, call_name
 
 Observation = NDArray[np.float32]
 
@@ -26,26 +29,30 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
     def __init__(
         self, domain: str | Path | None = None, preset: str = "default", noise: bool = True
     ) -> None:
-        self.task = make_task(load_domain(Path(domain) if domain else None), preset)
+        self.task = make_task(load_domain(domain or None), preset)
         self.observation_space = gymnasium.spaces.Box(
             0.0, 1.0, (features.width(self.task.domain),), np.float32
         )
         self.action_space = gymnasium.spaces.Discrete(len(self.task.actions))
-        self._conditions = CallConditions(noise)
+        self._conditions, self._pipeline = CallConditions(noise), make_pipeline(self.task)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         dialogue = call_name(0, int(self.np_random.integers(2**62)), "gym")
-        self.episode = Episode(self.task, dialogue, self._conditions)
+        self.episode = Episode(Caller(self.task.domain, dialogue, self._conditions))
+        self._pipeline.run([self.episode.turn], until="propose")
         return self._observation(), self._info()
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self.episode.over:
             raise gymnasium.error.ResetNeeded("the dialogue is over; call reset()")
         before = self.episode.caller.items
-        self.episode.act(self.task.actions.names[action])
+        self.episode.turn.decision = Decision(self.task.actions.names[action], STUDENT)
+        self._pipeline.run([self.episode.turn], "act", until="word")
+        self.episode.say(self.episode.turn.acts)
+        self._pipeline.run([] if self.episode.over else [self.episode.turn], until="propose")
         success = self.episode.over and self.episode.outcome.success
         info = self._info() | ({"is_success": success} if self.episode.over else {})
         items = self.episode.caller.items - before
@@ -53,10 +60,12 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
         return self._observation(), reward, self.episode.over, False, info
 
     def _observation(self) -> Observation:
-        return features.matrix([self.episode.situation]).reshape(-1)
+        return features.matrix([self.episode.turn.situation]).reshape(-1)
 
     def _info(self) -> dict[str, Any]:
-        return {"action_mask": np.array(self.task.actions.legal(self.episode.situation), np.int8)}
+        return {
+            "action_mask": np.array(self.task.actions.legal(self.episode.turn.situation), np.int8)
+        }
 
 
 gymnasium.register("codriver/Dialogue-v0", entry_point=f"{__name__}:DialogueEnv")

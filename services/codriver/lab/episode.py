@@ -1,14 +1,12 @@
-"""One simulated dialogue by direct calls: caller, channel and tracker, waiting for the system."""
+"""One simulated dialogue by direct calls. Its `turn` waits for the pipeline, and then `say`."""
 
 from typing import NamedTuple
 
-from codriver.dialogue.acts import WELCOME, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.acts import WELCOME, Acts
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.nbest import admit
-from codriver.dialogue.situation import Situation
-from codriver.dialogue.task import Task
-from codriver.simulator.caller import CallConditions, Caller
-from codriver.tracker.rules import Tracker
+from codriver.dialogue.events import Utterance
+from codriver.dialogue.turn import Turn
+from codriver.simulator.caller import Caller
 
 
 class Outcome(NamedTuple):
@@ -18,30 +16,21 @@ class Outcome(NamedTuple):
 
 
 class Episode:
-    def __init__(
-        self, task: Task, dialogue: str, conditions: CallConditions, kind: type[Caller] = Caller
-    ) -> None:
-        self.dialogue = dialogue
-        self.caller = kind(task.domain, dialogue, conditions)
-        self.heard: list[Hypothesis] = []
-        self.situation = Situation(task.domain, Belief())
-        self.over = False
-        self._task = task
-        self._tracker = Tracker(task.domain)
-        self.say(WELCOME)
-
-    def act(self, action: str) -> None:
-        self.say(self._task.actions.perform(action, self.situation))
+    def __init__(self, caller: Caller, time: float = 0.0) -> None:
+        self.caller, self._time, self.over = caller, time, False
+        self._hear(WELCOME, Belief())
 
     def say(self, acts: Acts) -> None:
-        heard = self.caller.hear(acts)
-        if heard is None:
+        self._hear(acts, self.turn.belief)
+
+    def _hear(self, said: Acts, belief: Belief) -> None:
+        if (heard := self.caller.hear(said)) is None:
             self.over = True
             return
-        domain = self._task.domain
-        self.heard, _ = admit(domain, heard, slot_in_question(acts))
-        belief = self._tracker.update(self.situation.belief, acts, self.heard)
-        self.situation = Situation(domain, belief)
+        caller, time = self.caller, self._time
+        self.turn = Turn(
+            Utterance(caller.dialogue, belief.turn + 1, time, time, (*heard,)), belief, said
+        )
 
     @property
     def outcome(self) -> Outcome:

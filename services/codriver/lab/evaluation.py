@@ -4,10 +4,16 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from codriver.bot import Propose, make_pipeline
+from codriver.dialogue.events import Proposal
 from codriver.dialogue.task import Task
+from codriver.dialogue.turn import Turn
 from codriver.lab.episode import Episode, Outcome
 from codriver.models.chooser import Chooser
-from codriver.simulator.caller import CallConditions, call_name
+from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
+from codriver.policy.policy import Policy
+from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.teacher.arbiter import Arbiter
 
 SIDE_BY_SIDE = 100  # Dialogues that share each forward pass.
 
@@ -26,23 +32,47 @@ class Means(NamedTuple):
 
 
 def evaluate(
-    task: Task, policy: Chooser, dialogues: int, seed: int, conditions: CallConditions | None = None
+    task: Task,
+    policy: Chooser,
+    dialogues: int,
+    seed: int,
+    conditions: CallConditions | None = None,
+    fallback: bool = False,
 ) -> Means:
-    return Means.of(list(play(task, policy, dialogues, seed, conditions)))
+    return Means.of(list(play(task, policy, dialogues, seed, conditions, fallback)))
 
 
 def play(
-    task: Task, policy: Chooser, dialogues: int, seed: int, conditions: CallConditions | None = None
+    task: Task,
+    policy: Chooser,
+    dialogues: int,
+    seed: int,
+    conditions: CallConditions | None = None,
+    fallback: bool = False,
 ) -> Iterator[Outcome]:
-    """One seed gives every policy the same goals, and none that it was trained on."""
+    """One seed gives every policy the same goals, and none that it was trained on.
+
+    With `fallback`, a student answers only where it would in `serve`, and the rules elsewhere.
+    """
+
+    def alone(turns: Sequence[Turn]) -> list[Proposal]:
+        actions = policy.choose([turn.situation for turn in turns])
+        return [Proposal(action, 1.0, action, 0, True) for action in actions]
+
+    student: Propose = alone
+    if fallback and (settled := getattr(policy, "without_experiments", None)):
+        student = Policy(settled(), seed).propose
+    arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=fallback)
+    pipeline, conditions = (
+        make_pipeline(task, arbiter, student=student),
+        conditions or CallConditions(),
+    )
     for first in range(0, dialogues, SIDE_BY_SIDE):
-        numbers = range(first, min(first + SIDE_BY_SIDE, dialogues))
-        episodes = [
-            Episode(task, call_name(seed, n, "test"), conditions or CallConditions())
-            for n in numbers
-        ]
+        names = (call_name(seed, n, "test") for n in range(dialogues)[first : first + SIDE_BY_SIDE])
+        episodes = [Episode(Caller(task.domain, name, conditions)) for name in names]
         while talking := [episode for episode in episodes if not episode.over]:
-            actions = policy.choose([episode.situation for episode in talking])
-            for episode, action in zip(talking, actions, strict=True):
-                episode.act(action)
+            # Simulated callers hear acts.
+            pipeline.run([episode.turn for episode in talking], until="word")
+            for episode in talking:
+                episode.say(episode.turn.acts)
         yield from (episode.outcome for episode in episodes)

@@ -1,29 +1,29 @@
 """Where a log is read from, and where a store is rebuilt."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import typer
-
 from codriver import files
-from codriver.dialogue.events import Event, logged_at
+from codriver.dialogue.events import DomainSet, Event, logged_at
+from codriver.dialogue.task import Task, make_task
+from codriver.domain.domain import load_domain
 from codriver.errors import BadInput
-from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.settings import SERVICES, Settings
-from codriver.storage import log_file
+from codriver.storage import log_file, records
 from codriver.storage.data_folder import DATABASE_FILES, DataFolder
 from codriver.storage.ports import Store
 from codriver.storage.sorted_log import SortedLog
 from codriver.storage.sqlite.backups import log_of
 from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.log import EventLog
 from codriver.storage.sqlite.store import SqliteStore
 
-note = partial(typer.echo, err=True)
+note = logging.getLogger(__name__).warning  # A command prints these as they are.
 
 
 class Span(NamedTuple):
@@ -70,7 +70,7 @@ def system_log(settings: Settings, span: Span) -> Iterator[Iterable[Event]]:
 
 
 @contextmanager
-def spooled(file: Path | None, settings: Settings, span: Span) -> Iterator[SortedLog]:
+def sorted_from(file: Path | None, settings: Settings, span: Span) -> Iterator[SortedLog]:
     if file is not None:
         sorted_log = SortedLog(enumerate(filter(span.holds, log_file.read_log(file, note))))
     elif settings.kafka:
@@ -82,6 +82,18 @@ def spooled(file: Path | None, settings: Settings, span: Span) -> Iterator[Sorte
             within = " in that span of time" if span != (None, None) else ""
             raise BadInput(f"{file or 'Kafka'}: holds no events{within}")
         yield sorted_log
+
+
+def task_of(sorted_log: SortedLog, settings: Settings) -> Task:
+    """The settings' domain, with the log's preset unless one was given. They must fit the log."""
+    logged = sorted_log.of_kind(DomainSet)
+    preset = logged[-1].preset if logged and not settings.given["preset"] else settings.preset
+    domain = records.domain_event(task := make_task(load_domain(settings.domain), preset))
+    if logged and (mismatch := records.task_mismatch(logged[-1], domain)):
+        raise BadInput(f"--domain: the log was made with {mismatch}; give that domain")
+    if logged and logged[-1].checksum != domain.checksum:
+        note("The domain's files are not those that the log was last made with.")
+    return task
 
 
 def _kafka_log(settings: Settings, span: Span) -> SortedLog:
@@ -126,7 +138,7 @@ def empty_store(
     with folder.claimed():
         check_empty(settings)
         with files.replacing(folder.database, 0o600) as path, closing(Database(path)) as database:
-            sorted_log.copy_to(bus := EmbeddedBus(database))
+            sorted_log.copy_to(log := EventLog(database))
             for service in SERVICES:  # None of these turns is to be answered again.
-                bus.move_cursor(service, bus.head())
-            yield SqliteStore(bus), str(settings.data)
+                log.move_cursor(service, log.head())
+            yield SqliteStore(log), str(settings.data)

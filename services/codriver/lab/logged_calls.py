@@ -9,36 +9,28 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from codriver import files, limits
-from codriver.dialogue.acts import WELCOME, Act, Hypothesis, slot_in_question
+from codriver.bot import make_pipeline
+from codriver.dialogue.acts import WELCOME, Act, Hypothesis
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import (
-    ActionProposed,
-    DialogueEnded,
-    DialogueStarted,
-    Event,
-    Proposal,
-    Report,
-    Utterance,
-)
-from codriver.dialogue.nbest import admit
-from codriver.dialogue.shadow import SLOTLESS, TYPES, admit_report
-from codriver.dialogue.situation import Situation
+from codriver.dialogue.events import DialogueEnded, DialogueStarted, Event, Report, Utterance
+from codriver.dialogue.shadow import SLOTLESS, TYPES
 from codriver.dialogue.task import Task
+from codriver.dialogue.turn import Turn
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput, explain
 from codriver.gateway import schema
 from codriver.lab import dstc2, tracking
-from codriver.teacher.arbiter import shadowed
-from codriver.tracker.rules import Tracker
-from codriver.understanding.hearing import Hearing, Input
+from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
+from codriver.teacher.arbiter import Arbiter
+from codriver.understanding.caller_input import CallerInput
+from codriver.understanding.reader import BuiltInReader
 
-UNPROPOSED = Proposal("", 1.0, "", 0, False)
 MOMENT = 1e-4  # Seconds between two events, which only keeps them in order.
 
 
 class Call(NamedTuple):
     place: str  # For errors.
-    turns: list[tuple[Input, Report]]
+    turns: list[tuple[CallerInput, Report]]
     success: bool | None
 
 
@@ -58,7 +50,7 @@ def read_lines(path: Path) -> Iterator[Call]:
                 call = _Line.model_validate_json(line)
             except ValidationError as error:
                 raise BadInput(f"{path}, line {number}: {explain(error)}") from error
-            turns = [(Input(*turn.plain()), turn.bot.plain()) for turn in call.turns]
+            turns = [(CallerInput(*turn.plain()), turn.bot.plain()) for turn in call.turns]
             yield Call(f"{path}, line {number}", turns, call.success)
 
 
@@ -69,7 +61,7 @@ def read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[Call]:
         exchanges = tracking.exchanges(domain, call, listen, Counter())
         replies = [Report(tuple(filter(_is_ours, said))) for said, _ in exchanges[1:]]
         turns = [
-            (Input(hypotheses=heard or [Hypothesis(1.0, ())]), reply)
+            (CallerInput(hypotheses=heard or [Hypothesis(1.0, ())]), reply)
             for (_, heard), reply in zip(exchanges, replies, strict=False)
         ]
         yield Call(str(call.path), turns, call.success)
@@ -82,7 +74,8 @@ def _is_ours(act: Act) -> bool:
 def as_events(task: Task, calls: Iterable[Call]) -> tuple[list[Event], Counter[Act]]:
     """They are dated just before now. The acts are those that the domain lacks."""
     calls = list(calls)
-    tracker, hearing = Tracker(task.domain), Hearing(task.domain)
+    arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=False)
+    pipeline = make_pipeline(task, arbiter, read=BuiltInReader(task.domain).hear)
     now = time.time() - MOMENT * sum(len(call.turns) + 2 for call in calls)
     events: list[Event] = []
     lacking: Counter[Act] = Counter()
@@ -90,20 +83,16 @@ def as_events(task: Task, calls: Iterable[Call]) -> tuple[list[Event], Counter[A
         dialogue, belief, said, turn = f"logged-{number}", Belief(), WELCOME, 0
         events.append(DialogueStarted(dialogue, now := now + MOMENT, "", shadow=True))
         for turn, (given, report) in enumerate(call.turns, 1):
+            now, meant = now + MOMENT, (*(given.hypotheses or ()),)
+            utterance = Utterance(dialogue, turn, now, now, meant, given.words, report=report)
             try:
                 given.check()
-                report, unknown = admit_report(task.domain, report)
-                heard, ignored = admit(
-                    task.domain, hearing.listen(given, said), slot_in_question(said)
-                )
+                pipeline.run([taken := Turn(utterance, belief, said, given.texts)])
             except BadInput as error:
                 raise BadInput(f"{call.place}: turns[{turn - 1}]: {error}") from error
-            lacking.update([*unknown, *ignored])
-            belief, said = tracker.update(belief, said, heard), report.acts
-            now += MOMENT
-            utterance = Utterance(dialogue, turn, now, now, (*heard,), given.words, report=report)
-            proposed = ActionProposed(utterance, belief, UNPROPOSED)
-            events.append(reply := shadowed(task, proposed, Situation(task.domain, belief), report))
+            events.append(reply := taken.reply())
+            lacking.update(reply.utterance.ignored)
+            belief, said = reply.belief, reply.acts
             if reply.ended:
                 break
         events.append(DialogueEnded(dialogue, turn, now := now + MOMENT, call.success))

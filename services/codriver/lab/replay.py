@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from codriver.dialogue.events import (
     STUDENT,
     BudgetSet,
-    DomainSet,
     PolicyPinned,
     PolicyPublished,
     SystemSpoke,
@@ -23,7 +22,7 @@ from codriver.learner.learner import Learner
 from codriver.messaging import codec
 from codriver.models import weights
 from codriver.models.chooser import Chooser
-from codriver.storage import records
+from codriver.storage import budget, pins, records
 from codriver.storage.ports import BUDGET, PINNED, History, MemoryEvent, Store
 from codriver.storage.sorted_log import SortedLog
 
@@ -52,11 +51,9 @@ def relearn(sorted_log: SortedLog, learner: Learner, progress: Progress) -> Iter
         yield history
 
 
-def rebuild(
-    sorted_log: SortedLog, learner: Learner, store: Store, domain: DomainSet, show: Progress
-) -> int:
+def rebuild(sorted_log: SortedLog, learner: Learner, store: Store, show: Progress) -> int:
     """Fill an empty store. Returns how many dialogues the log holds only a part of."""
-    partial = 0
+    partial, domain = 0, records.domain_event(learner.student.task)
     for history in relearn(sorted_log, learner, show):
         _, replies, ending = history
         memorable: list[MemoryEvent] = [*replies, *([ending] if ending else [])]
@@ -67,7 +64,7 @@ def rebuild(
             partial += 1
         records.continue_series(store, history.started)
     if budgets := sorted_log.of_kind(BudgetSet):
-        store.swap(BUDGET, "", records.budget_record(budgets[-1]))
+        store.swap(BUDGET, "", budget.budget_record(budgets[-1]))
     _restore_pin(sorted_log, store, learner.student.task)
     versions = [*sorted_log.of_kind(PolicyPublished), *store.versions()]
     newest = max((published.version for published in versions), default=0)
@@ -79,9 +76,9 @@ def rebuild(
 
 def _restore_pin(sorted_log: SortedLog, store: Store, task: Task) -> None:
     """If the log has sound weights for the version that it last pins."""
-    pins = sorted_log.of_kind(PolicyPinned)
-    for pin in reversed(pins):
-        data = records.weights_of(pin) if pin.version == pins[-1].version else b""
+    logged = sorted_log.of_kind(PolicyPinned)
+    for pin in reversed(logged):
+        data = pins.weights_of(pin) if pin.version == logged[-1].version else b""
         if pin.published and data and weights.first_intact([(pin.version, data)], task):
             store.publish(pin.published, data)
             for name in (PINNED, records.LOGGED_PIN):

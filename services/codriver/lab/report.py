@@ -25,14 +25,16 @@ class Curves:
     tests: Mapping[int, Means]
     teacher: Means | None
     fallback: Sequence[int] | None = None
+    tested: str = "student alone"
 
 
 def training_report(
     facts: Mapping[str, object], curves: Curves, sample: Sequence[tuple[str, str]] = ()
 ) -> str:
     worst = moving_mean([outcome.success for outcome in curves.outcomes], WINDOW)[1].min()
+    last = curves.tests[max(curves.tests)]
     figures = {
-        "Student alone, at the end": f"{curves.tests[max(curves.tests)].success:.1%}",
+        f"{curves.tested.capitalize()}, at the end": f"{last.success:.1%}",
         "Callers served while learning": f"{Means.of(curves.outcomes).success:.1%}",
         f"Worst run of {min(WINDOW, len(curves.outcomes))} dialogues": f"{worst:.1%}",
         "Taught turns": f"{sum(curves.taught):,}",
@@ -75,7 +77,7 @@ def _learning_curve(curves: Curves, measure: str) -> str:
     window = moving_mean([getattr(outcome, measure) for outcome in curves.outcomes], WINDOW)
     axes.plot(*window, color=BLUE, label=f"callers, over the last {window[0][0]}")
     tested = [getattr(means, measure) for means in curves.tests.values()]
-    axes.plot(list(curves.tests), tested, "o-", color=ORANGE, label="student alone, in tests")
+    axes.plot(list(curves.tests), tested, "o-", color=ORANGE, label=f"{curves.tested}, in tests")
     if curves.teacher:
         axes.axhline(getattr(curves.teacher, measure), color=GREY, linestyle="--", label="teacher")
     axes.set_xlim(left=0)

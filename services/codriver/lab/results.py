@@ -10,6 +10,10 @@ from codriver.models import weights
 from codriver.models.chooser import Chooser
 
 
+def tested(config: TrainingConfig) -> str:
+    return "student behind the fallback" if config.fallback else "student alone"
+
+
 def save_run(
     out: Path, run: Run, config: TrainingConfig, teacher_name: str | None, teacher: Chooser | None
 ) -> None:
@@ -18,6 +22,7 @@ def save_run(
         outcomes=[trained.outcome for trained in run.dialogues],
         taught=[trained.taught_turns for trained in run.dialogues],
         tests=run.tests,
+        tested=tested(config),
         teacher=evaluate(task, teacher, config.test_dialogues, config.seed) if teacher else None,
     )
     facts: dict[str, object] = {

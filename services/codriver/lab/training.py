@@ -1,24 +1,27 @@
-"""Companion teaching by direct calls: the services' own logic, one dialogue at a time."""
+"""Companion teaching by direct calls: the pipeline and the learner, one dialogue at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from codriver import draws
-from codriver.dialogue.events import BeliefUpdated, DialogueEnded, SystemSpoke, Utterance
-from codriver.dialogue.strategies import strategy_named
+from codriver.bot import make_pipeline
+from codriver.dialogue.events import RULES, TEACHER, DialogueEnded, SystemSpoke
 from codriver.dialogue.task import Task
+from codriver.dialogue.turn import Turn
 from codriver.lab.episode import Episode, Outcome
 from codriver.lab.evaluation import Means, evaluate
-from codriver.learner.learner import Learner
+from codriver.learner.learner import new_learner
 from codriver.learner.method import LearnerConfig
 from codriver.models.chooser import Chooser
 from codriver.models.rules import RulePolicy
+from codriver.models.strategies import strategy_named
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
 from codriver.settings import DEFAULT_BUDGET, Settings
 from codriver.simulator.caller import CallConditions, Caller, call_name
-from codriver.teacher.arbiter import Advice, Arbiter
+from codriver.teacher.arbiter import Arbiter
+from codriver.teacher.model_teacher import BudgetedTeacher, ModelTeacher
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class TrainingConfig:
     slips: float = 0.0  # The share of the teacher's answers that are random.
     reported: float = 1.0  # The share of dialogues whose outcome the learner is told.
     fallback: bool = False  # The rules answer where the student is not trusted, as in `serve`.
+    trials: float = Settings.trials
 
 
 class Trained(NamedTuple):
@@ -60,49 +64,46 @@ class TrainingLoop:
         report: Callable[[bool], bool | None] = lambda success: success,
     ) -> None:
         """`report` is what the front end says of an outcome."""
-        self._callers, self._report = callers, report
-        strategy = strategy_named(config.strategy, config.ask)
-        self.budget = config.budget
+        self._task, self._config, self._callers, self._report = task, config, callers, report
         self.roll_backs: dict[int, int] = {}  # The version gone back to, by dialogues done.
-        self._task, self._teacher, self._config = task, teacher, config
-        untrained = Student.untrained(task, config.seed, strategy.architecture)
-        self.learner = Learner(untrained, LearnerConfig(strategy, config.seed, config.fallback))
-        self.policy = Policy(untrained, config.seed)
-        fallback = RulePolicy(task) if config.fallback else None
-        self._arbiter = Arbiter(task, strategy, fallback, config.seed)
+        strategy, seed = strategy_named(config.strategy, config.ask), config.seed
+        learning = LearnerConfig(strategy, seed, config.fallback, trials=config.trials)
+        self.learner = new_learner(task, learning)
+        self.policy = Policy(self.learner.student, seed)
+        arbiter = Arbiter(task, strategy, fallback=config.fallback, seed=seed)
+
+        def choose(turn: Turn) -> str | None:
+            if draws.uniform(seed, *turn.utterance[:2], "slip") < config.slips:
+                chance = draws.generator(seed, *turn.utterance[:2], "slipped")
+                return chance.choice(arbiter.choices(turn))
+            return teacher.choose([turn.situation])[0] if teacher else None
+
+        # A lesson that only repeats the fallback says nothing of departures from it.
+        name = RULES if type(teacher) is RulePolicy else TEACHER
+        self.teacher = BudgetedTeacher(ModelTeacher(name, choose), arbiter, config.budget)
+        consult = self.teacher.consult if teacher else None
+        self._pipeline = make_pipeline(task, arbiter, student=self.policy.propose, teacher=consult)
 
     def run_dialogue(self, number: int) -> tuple[Outcome, list[SystemSpoke]]:
         """Hold one dialogue, then learn from it."""
-        dialogue = call_name(self._config.seed, number)
-        episode = Episode(self._task, dialogue, self._config.conditions, self._callers)
-        replies = []
+        dialogue, replies = call_name(self._config.seed, number), []
+        episode = Episode(
+            self._callers(self._task.domain, dialogue, self._config.conditions), number
+        )
         while not episode.over:
-            replies.append(self._answer(episode, time=number))
-            self.learner.observe(replies[-1])
-            episode.say(replies[-1].acts)
+            self._pipeline.run([episode.turn])
+            replies.append(reply := episode.turn.reply())
+            self.learner.observe(reply)
+            episode.say(reply.acts)
         outcome = episode.outcome
-        told = draws.uniform(self._config.seed, episode.dialogue, "report") < self._config.reported
+        told = draws.uniform(self._config.seed, dialogue, "report") < self._config.reported
         success = self._report(outcome.success) if told else None
-        self.learner.observe(DialogueEnded(episode.dialogue, outcome.turns, number, success))
+        self.learner.observe(DialogueEnded(dialogue, outcome.turns, number, success))
         self.learner.catch_up()
         if self.learner.restored is not None:
             self.roll_backs[number + 1] = self.learner.restored
         self.policy.student = self.learner.next_version()
         return outcome, replies
-
-    def _answer(self, episode: Episode, time: float) -> SystemSpoke:
-        situation, arbiter = episode.situation, self._arbiter
-        belief = situation.belief
-        utterance = Utterance(episode.dialogue, belief.turn, time, time, tuple(episode.heard))
-        [turn] = self.policy.propose([BeliefUpdated(utterance, belief)])
-        if self._teacher and self.budget > 0 and arbiter.wants_advice(turn, situation):
-            self.budget -= 1
-            [action] = self._teacher.choose([situation])
-            if draws.uniform(self._config.seed, *utterance[:2], "slip") < self._config.slips:
-                chance = draws.generator(self._config.seed, *utterance[:2], "slipped")
-                action = chance.choice(arbiter.choices(situation))
-            return arbiter.taught(turn, situation, Advice("teacher", action))
-        return arbiter.untaught(turn, situation)
 
 
 def train(
@@ -119,8 +120,7 @@ def train(
         run.dialogues.append(Trained(outcome, sum(bool(reply.teacher) for reply in replies)))
         due = config.test_every and done % config.test_every == 0
         if due or done == config.dialogues or done in config.also_test:
-            run.tests[done] = evaluate(
-                task, run.student, config.test_dialogues, config.seed, config.conditions
-            )
+            how = config.seed, config.conditions, config.fallback
+            run.tests[done] = evaluate(task, run.student, config.test_dialogues, *how)
         progress(run)
     return run

@@ -12,7 +12,8 @@ from codriver.learner.learner import Learner, Record
 from codriver.learner.method import LearnerConfig
 from codriver.models import weights
 from codriver.models.student import Student
-from codriver.storage.ports import Store, place_in_memory, report_damage
+from codriver.storage.damage import report_damage
+from codriver.storage.ports import Store, place_in_memory
 
 log = logging.getLogger(__name__)
 RECORD = "record"

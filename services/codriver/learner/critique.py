@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from codriver import draws
-from codriver.dialogue.strategies import DELTA
 from codriver.learner.memory import Key, Transitions
 from codriver.models.network import Adam, Network
+from codriver.models.strategies import DELTA
 
 OBSERVE = 100  # The paper's N_o: examples needed before the predictor is used.
 INTERVAL = 100  # The paper's N_i: examples between two trainings.

@@ -3,15 +3,15 @@
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from pkgutil import resolve_name
 
 from pydantic import BaseModel
 
 from codriver.dialogue.events import SHADOW, STUDENT, DialogueEnded, SystemSpoke, logged_at
+from codriver.dialogue.task import Task
 from codriver.learner.brake import Brake, Mark
 from codriver.learner.clock import Clock
 from codriver.learner.fairness import Fairness
-from codriver.learner.guided import Guided
 from codriver.learner.memory import Key, Memory
 from codriver.learner.method import LearnerConfig, Method
 from codriver.learner.taught_departures import Taught
@@ -24,15 +24,6 @@ log = logging.getLogger(__name__)
 MEMORY = 20_000
 MOST_OWED = 5_000  # A learner that falls further behind than this lets the rest go.
 LAST_EXPLORATION, EXPLORATION_TURNS = 0.01, 10_000
-
-
-def _dqn(start: Student, config: LearnerConfig) -> Method:
-    from codriver.learner.dqn import Dqn  # `guided` leaves torch to its trainer.
-
-    return Dqn(start, config)
-
-
-METHODS: dict[str, Callable[[Student, LearnerConfig], Method]] = {"dqn": _dqn, "guided": Guided}
 
 
 class Record(BaseModel):
@@ -49,8 +40,7 @@ class Learner:
     def __init__(self, start: Student, config: LearnerConfig, record: Record | None = None) -> None:
         self._task, self._config = start.task, config
         self._strategy, self._fallback = config.strategy, config.fallback
-        # The published strategies run as published.
-        self._braked = config.fallback or config.strategy.method == "guided"
+        self._braked = config.fallback or config.strategy.always_braked
         self.memory = Memory(start.task, MEMORY)
         self.memory.excludes = lambda times: self.record.brake.excludes(times)
         self.record = record or Record()
@@ -66,7 +56,7 @@ class Learner:
         self._lessons: dict[Key, SystemSpoke] = {}
         self._lessons_had = start.lessons
         self._revisions: dict[Key, int] = {}
-        self._method = METHODS[config.strategy.method](start, config)
+        self._method: Method = resolve_name(config.strategy.method)(start, config)
 
     def observe(self, event: SystemSpoke | DialogueEnded) -> SystemSpoke | DialogueEnded:
         """Returns the event as it is to be remembered. Seeing it again changes nothing."""
@@ -124,7 +114,7 @@ class Learner:
             self._method.scorer() is not last.scorer
             or (record.trust.earned, record.brake.applied) != (last.trusted, last.wary)
             # Pacing waits to hear that a lesson has been taken in, also if it changed nothing.
-            or (self._strategy.ask == "unsure" and self._lessons_had != last.lessons)
+            or (self._strategy.paced and self._lessons_had != last.lessons)
             or (self._departures() or NO_DEPARTURES) != (last.departures or NO_DEPARTURES)
         )
 
@@ -230,7 +220,7 @@ class Learner:
         self.restored, self.owed = brake.good.version, 0
         log.warning("success has fallen; going back to policy version %d", self.restored)
         good = self.kept[self.restored]
-        self._method = METHODS[self._strategy.method](good, self._config)
+        self._method = resolve_name(self._strategy.method)(good, self._config)
         self._trials = Trials(self._task)
         for departure in {*self.record.shadowed} - {*(good.departures or NO_DEPARTURES).taught}:
             del self.record.shadowed[departure]
@@ -239,3 +229,7 @@ class Learner:
                 self._taught.forget(key)
             else:
                 self._method.watch(lesson)
+
+
+def new_learner(task: Task, config: LearnerConfig) -> Learner:
+    return Learner(Student.untrained(task, config.seed, config.strategy.architecture), config)

@@ -3,10 +3,10 @@
 from typing import NamedTuple, Protocol
 
 from codriver.dialogue.events import SystemSpoke
-from codriver.dialogue.strategies import Strategy
 from codriver.learner.memory import Key, Memory
 from codriver.learner.trainer import Trainer, in_this_process
 from codriver.models.scorer import Scorer
+from codriver.models.strategies import Strategy, strategy_named
 from codriver.settings import Settings
 
 
@@ -17,9 +17,12 @@ class LearnerConfig(NamedTuple):
     seed: int
     fallback: bool = False  # It is behind the fallback, and must earn trust by watching.
     trainer: Trainer = in_this_process
-    trials: float = (
-        Settings.trials
-    )  # The largest share of callers who meet a departure that is on trial.
+    trials: float = Settings.trials
+
+    @classmethod
+    def of(cls, settings: Settings) -> "LearnerConfig":
+        strategy = strategy_named(settings.strategy, settings.ask)
+        return cls(strategy, settings.seed, settings.fallback, trials=settings.trials)
 
 
 class Method(Protocol):

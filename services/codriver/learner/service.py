@@ -3,9 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from math import inf
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
@@ -17,18 +17,13 @@ from codriver.learner.learner import Learner
 from codriver.learner.method import LearnerConfig
 from codriver.learner.trainer import GATHERING, TrainerProcess, load_torch
 from codriver.messaging.bus import BATCH, Bus, Consumer
+from codriver.settings import Settings
 from codriver.storage.ports import MemoryEvent, Store
 from codriver.v1 import learner_pb2 as pb
 
 log = logging.getLogger(__name__)
 IDLE_WAIT = 0.1
 LONGEST_INTAKE = 20  # Batches, after which it learns even if more are waiting.
-_trainer = cache(TrainerProcess)  # It keeps nothing, so one serves all that this process runs.
-
-
-class PublishSchedule(NamedTuple):
-    publish_interval: float
-    lock_step: bool  # Learn and publish when each dialogue is complete, as `train` does.
 
 
 class LearnerService:
@@ -39,16 +34,17 @@ class LearnerService:
         task: Task,
         bus: Bus,
         store: Store,
-        config: LearnerConfig,
-        schedule: PublishSchedule,
+        settings: Settings,
         lead: Callable[[], str],
+        trainer: TrainerProcess | None,
     ) -> None:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
-        if config.strategy.method == "guided":
-            trainer: Any = partial(_trainer().run, self._keep_up)
-            config = config._replace(trainer=trainer)
-        self._config, self._schedule, self._lead = config, schedule, lead
+        config = LearnerConfig.of(settings)
+        if trainer:
+            in_trainer: Any = partial(trainer.run, self._keep_up)
+            config = config._replace(trainer=in_trainer)
+        self._config, self._settings, self._lead = config, settings, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None
         self._consumer: Consumer | None = None
@@ -84,7 +80,7 @@ class LearnerService:
         if self.paused:
             time.sleep(GATHERING)
             return
-        if self._schedule.lock_step:
+        if self._settings.lock_step:
             for dialogue, ending in list(self._endings.items()):
                 if all((dialogue, turn + 1) in learner.memory for turn in range(ending.turns)):
                     del self._endings[dialogue]
@@ -94,7 +90,7 @@ class LearnerService:
             return
         urgent, self._urgent = self._urgent, False  # What comes in meanwhile is for the next round.
         self._busy = learner.learn()
-        due = time.monotonic() - self._published_at >= self._schedule.publish_interval
+        due = time.monotonic() - self._published_at >= self._settings.publish_interval
         if due or urgent or learner.restored is not None:
             self._flush(learner)
         if not self._busy:
@@ -102,7 +98,7 @@ class LearnerService:
 
     def _keep_up(self) -> None:
         """While the trainer works. A backlog taken in at once would slow the turns beside it."""
-        if self._consumer and self.learner and not self._schedule.lock_step:
+        if self._consumer and self.learner and not self._settings.lock_step:
             self._consumer.step()
 
     def close(self) -> None:
@@ -129,10 +125,9 @@ class LearnerService:
         events = [learner.observe(event) for event in events]
         for event in events:
             if isinstance(event, SystemSpoke):
-                # Until it has the lesson, a student that asks when unsure would pay for it again.
-                asks = self._config.strategy.ask == "unsure"
-                self._urgent |= (event.is_lesson and asks) or event.revision > 0
-            elif self._schedule.lock_step and event.success is not None:
+                paced = event.is_lesson and self._config.strategy.paced
+                self._urgent |= paced or event.revision > 0
+            elif self._settings.lock_step and event.success is not None:
                 self._endings[event.dialogue] = event
         self._store.remember(events, learner.memory.horizon)
         return []

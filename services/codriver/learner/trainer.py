@@ -52,11 +52,14 @@ class TrainerProcess:
                 finally:  # Or this answer would be taken for the next one's.
                     result: Result = pickle.load(child.stdout)
             except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
-                with suppress(BrokenPipeError), child:
-                    child.kill()
+                self.close()
                 self._child = _start()
                 raise Unavailable(f"its trainer ended with status {child.returncode}") from error
         return result
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError), self._child:
+            self._child.kill()
 
 
 def load_torch() -> None:

@@ -1,16 +1,15 @@
 """The bus that services talk over, and the loop that binds a handler to it."""
 
-import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from math import nan
 from typing import Any, Protocol
 
-from codriver.dialogue.events import Event, dialogue_of
+from codriver.dialogue.events import Event, Kinds, dialogue_of
 from codriver.errors import Unavailable
 from codriver.serving import metrics
+from codriver.storage.damage import set_aside
+from codriver.storage.ports import Log
 
-log = logging.getLogger(__name__)
-Kinds = Collection[type[Event]]
 Handler = Callable[[Sequence[Any]], Sequence[Event]]
 Wanted = Callable[[str], bool]  # Of a dialogue's id.
 BATCH = 256
@@ -29,10 +28,7 @@ class Subscription(Protocol):
     def close(self) -> None: ...
 
 
-class Bus(Protocol):
-    def publish(self, events: Sequence[Event]) -> None:
-        """On return, the events outlive this process."""
-
+class Bus(Log, Protocol):
     def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
         """Publish from the event loop, without waiting. `failed` may be called from any thread.
 
@@ -46,12 +42,6 @@ class Bus(Protocol):
 
         With no group, every new event comes. Those that are not `wanted` may be left out.
         """
-
-
-def set_aside(what: str, dialogue: str = "") -> None:
-    """Call this while handling the error. The event stays in the log."""
-    metrics.SET_ASIDE.inc()
-    log.exception("set aside %s", what, extra={"dialogue": dialogue})
 
 
 class Consumer:

@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from codriver.dialogue import events
-from codriver.dialogue.acts import Act, Acts, Hypothesis
+from codriver.dialogue.acts import Act, Acts, Fields, Hypothesis, act_fields, hypothesis_fields
 from codriver.dialogue.belief import Belief, Chances
 from codriver.errors import BadInput
 from codriver.recent import Recent
@@ -28,7 +28,6 @@ KINDS: dict[type[Any], str] = {
     events.DomainSet: "domain_set",
     events.LoginRevoked: "login_revoked",
 }
-Fields = dict[str, Any]  # What a message's constructor takes, and also its shape in JSON.
 Convert = Callable[[Any], Any]
 
 # One utterance and one belief go into each of a turn's events, and its reply is written three
@@ -84,15 +83,6 @@ def from_message(message: events_pb2.Event) -> events.Event:
         raise BadInput(f"an event of format {message.format}; this codriver reads {FORMAT}")
     event: events.Event = _from_message(_TYPES[kind], getattr(message, kind))
     return event
-
-
-def act_fields(acts: Acts) -> list[Fields]:
-    """Unused keys are left out."""
-    return [{key: text for key, text in zip(Act._fields, act, strict=True) if text} for act in acts]
-
-
-def hypothesis_fields(hypotheses: Iterable[Hypothesis]) -> list[Fields]:
-    return [{"score": score, "acts": act_fields(acts)} for score, acts in hypotheses]
 
 
 def read_acts(messages: Iterable[acts_pb2.Act]) -> Acts:

@@ -1,20 +1,16 @@
-"""Connects callers to the bus: puts their turns on it, and waits for the replies.
-
-The gateway and the simulator both speak through it.
-"""
+"""Sends callers' turns over the bus and waits for the replies, for the gateway and simulator."""
 
 import asyncio
 import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import NamedTuple
 
 from codriver import limits
-from codriver.dialogue.acts import WELCOME, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.acts import Hypothesis, Texts
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import (
     DialogueEnded,
@@ -25,14 +21,12 @@ from codriver.dialogue.events import (
     UserSpoke,
     Utterance,
 )
-from codriver.dialogue.nbest import admit
-from codriver.dialogue.shadow import admit_report
-from codriver.dialogue.wording import Speaker
-from codriver.domain.domain import Domain
+from codriver.dialogue.turn import Pipeline, Turn
 from codriver.errors import BadInput, CodriverError, Expired, OutOfOrder, Overloaded, Unavailable
 from codriver.messaging.bus import Bus, Consumer
 from codriver.serving import metrics
-from codriver.serving.workers import Worker, on_loop
+from codriver.serving.workers import Worker
+from codriver.settings import Settings
 from codriver.storage.ports import Dialogue, Store
 
 log = logging.getLogger(__name__)
@@ -40,14 +34,6 @@ SWEEP = 10.0  # Seconds between two looks for abandoned dialogues.
 SWEPT_AT_ONCE = 50
 NAP = 0.5  # Seconds between two reads of the replies, while none of them is for this replica.
 UNSENT = "could not be written to the log"
-Listen = Callable[[Acts], Sequence[Hypothesis]]  # From the system's last turn to the caller's.
-
-
-@dataclass(frozen=True)
-class Manners:
-    turn_deadline: float
-    idle_timeout: float
-    most_open: int
 
 
 class Waiting(NamedTuple):
@@ -59,16 +45,16 @@ class Waiting(NamedTuple):
 class TurnClient:
     def __init__(
         self,
-        domain: Domain,
+        pipeline: Pipeline,
+        welcome: str,
         bus: Bus,
         store: Store,
-        manners: Manners,
+        settings: Settings,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._domain, self._bus, self._store = domain, bus, store
-        self.manners, self._clock = manners, clock
-        self._welcome = Speaker(domain).speak(WELCOME, Belief())
-        self._loop = asyncio.get_running_loop()
+        self._pipeline, self._welcome, self._bus, self._store = pipeline, welcome, bus, store
+        self._settings, self._clock = settings, clock
+        self._loop, self._loop_thread = asyncio.get_running_loop(), threading.get_ident()
         self._waiting: dict[str, Waiting] = {}  # A dialogue waits for one turn at a time.
         self._spoke = threading.Event()
         self._wakeful_until = self._spared_until = 0.0
@@ -91,7 +77,7 @@ class TurnClient:
         started = DialogueStarted(
             dialogue, self._clock(), self._welcome, simulated, shadow, request
         )
-        self._store.open(started, self.manners.most_open)
+        self._store.open(started, self._settings.max_open_dialogues)
         return started
 
     def awaiting(self, dialogue: str, turn: int) -> Dialogue | None:
@@ -109,7 +95,8 @@ class TurnClient:
         self,
         dialogue: str,
         turn: int,
-        listen: Listen,
+        hypotheses: Sequence[Hypothesis],
+        texts: Texts | None = None,
         text: str = "",
         within: float = inf,
         request: str = "",
@@ -117,34 +104,26 @@ class TurnClient:
     ) -> SystemSpoke | None:
         """The reply to a turn, or None if the dialogue ended before it.
 
-        `within` shortens the deadline, for a platform that has its own.
+        `texts` are read in place of `hypotheses`. `within` shortens the deadline, for a platform
+        that has its own.
         """
         if (record := self.awaiting(dialogue, turn)) is None:
             return self._store.reply(dialogue, turn)
         if record.started.shadow != (report is not None):
             raise BadInput("bot: each turn of a shadow dialogue needs this, and no other has it")
-        report, unknown = admit_report(self._domain, report) if report else (None, [])
         if record.last is not None:
             self._deliver([record.last])  # A retry elsewhere may have outrun the bus.
         if dialogue not in self._waiting:
             if len(self._waiting) >= limits.WAITING_TURNS:
                 raise Overloaded(f"waiting turns: the limit of {limits.WAITING_TURNS:,} is reached")
-            last, now = record.last, self._clock()
-            belief, said = (last.belief, last.acts) if last else (Belief(), WELCOME)
-            heard, ignored = admit(self._domain, listen(said), slot_in_question(said))
-            deadline = now + min(self.manners.turn_deadline, within)
-            utterance = Utterance(
-                dialogue,
-                turn,
-                now,
-                deadline,
-                (*heard,),
-                text,
-                (*ignored, *unknown),
-                request,
-                report,
+            now = self._clock()
+            deadline = now + min(self._settings.turn_deadline, within)
+            given = Utterance(
+                dialogue, turn, now, deadline, (*hypotheses,), text, (), request, report
             )
-            self._send(UserSpoke(utterance, belief, said))
+            taken = Turn(given, record.last.belief if record.last else Belief(), record.said, texts)
+            self._pipeline.run([taken], until="track")
+            self._send(UserSpoke(taken.utterance, taken.belief, taken.said))
         # A retry shares the first attempt's wait, so neither may cancel it for the other.
         return await asyncio.shield(self._waiting[dialogue].result)
 
@@ -156,7 +135,7 @@ class TurnClient:
             self._spoke.set()
         try:
             failed = partial(loop.call_soon_threadsafe, self._give_up, utterance, UNSENT)
-            self._bus.post(spoke, failed, len(self._waiting) - 1)
+            self._bus.post(spoke, failed, len(self._waiting) - 1 + self.unsynced())
         except CodriverError:
             self._waiting.pop(utterance.dialogue).timer.cancel()
             raise
@@ -181,23 +160,23 @@ class TurnClient:
 
     def sweeper(self) -> Worker:
         """It has a thread, so that no turn waits while thousands of dialogues expire at once."""
-        return Worker("sweeper", self._end_abandoned, min(SWEEP, self.manners.idle_timeout))
+        return Worker("sweeper", self._end_abandoned, min(SWEEP, self._settings.idle_timeout))
 
     def _end_abandoned(self) -> bool:
         """A few at a time, so that a caller who has just come back is not among them."""
         now, steady = self._clock(), time.monotonic()
         if now - steady > self._clock_offset + SWEEP:  # A step forward makes everyone look idle.
-            self._spared_until = steady + self.manners.idle_timeout
+            self._spared_until = steady + self._settings.idle_timeout
         self._clock_offset = now - steady
         if steady < self._spared_until:
             return False
-        abandoned = self._store.idle(now - self.manners.idle_timeout, SWEPT_AT_ONCE)
+        abandoned = self._store.idle(now - self._settings.idle_timeout, SWEPT_AT_ONCE)
         for dialogue in abandoned:
             self.end(dialogue, None)
         return len(abandoned) == SWEPT_AT_ONCE
 
     def _hand_to_loop(self, events: Sequence[SystemSpoke | DialogueEnded]) -> list[Event]:
-        if on_loop(self._loop):
+        if threading.get_ident() == self._loop_thread:
             self._deliver(events)
         else:
             self._loop.call_soon_threadsafe(self._deliver, events)

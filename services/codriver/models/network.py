@@ -5,6 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.adam import adam
 
 torch.set_num_threads(1)  # The networks are tiny; threads would only fight.
 
@@ -38,11 +39,7 @@ class Network:
 
 
 class Adam:
-    """torch's fused Adam kernel, called directly.
-
-    torch.optim would import the compiler, for 2 s and 150 MB, and make each update half as slow
-    again. A test holds the two to the same result.
-    """
+    """torch.optim's functional Adam. Its class would import the compiler, for 2 s and 150 MB."""
 
     def __init__(
         self, parameters: list[Tensor], learning_rate: float, moments: list[Tensor] | None = None
@@ -50,24 +47,26 @@ class Adam:
         """With another's `moments`, it goes on from where that one was."""
         self._parameters = [parameter.requires_grad_() for parameter in parameters]
         self._learning_rate = learning_rate
-        self.moments = moments or [torch.zeros(()), *map(torch.zeros_like, 2 * parameters)]
-        self._steps, *averages = self.moments
-        self._means, self._squares = averages[: len(parameters)], averages[len(parameters) :]
+        self.moments = moments or [
+            *map(torch.zeros_like, 2 * parameters),
+            *(torch.zeros(()) for _ in parameters),
+        ]
+        size = len(parameters)
+        self._means, self._squares, self._steps = (
+            self.moments[n * size :][:size] for n in range(3)
+        )
 
     def minimize(self, loss: Tensor, decay: float = 0.0, decayed: int = 0) -> None:
         """The loss also has `decay` times the squares of the first `decayed` parameters."""
         gradients = list(torch.autograd.grad(loss, self._parameters))
-        self._steps.add_(1)
         # The averages for unused units decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
         with torch.no_grad():
-            if decayed:
-                torch._foreach_add_(
-                    gradients[:decayed], self._parameters[:decayed], alpha=2 * decay
-                )
-            torch._fused_adam_(
-                self._parameters, gradients, self._means, self._squares, [],
-                [self._steps] * len(gradients), lr=self._learning_rate, beta1=0.9, beta2=0.999,
-                weight_decay=0.0, eps=1e-8, amsgrad=False, maximize=False,
+            for gradient, parameter in zip(gradients[:decayed], self._parameters, strict=False):
+                gradient.add_(parameter, alpha=2 * decay)
+            adam(
+                self._parameters, gradients, self._means, self._squares, [], self._steps,
+                fused=True, lr=self._learning_rate, beta1=0.9, beta2=0.999, weight_decay=0.0,
+                eps=1e-8, amsgrad=False, maximize=False,
             )  # fmt: skip
         torch.set_flush_denormal(False)

@@ -1,7 +1,9 @@
 """Policies by name, for `--teacher` and `evaluate`. A new one is a line in NAMED."""
 
 from collections.abc import Callable
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from codriver.dialogue.events import RULES
 from codriver.dialogue.task import Task
@@ -9,19 +11,22 @@ from codriver.errors import BadInput
 from codriver.models.chooser import Chooser
 from codriver.models.rules import RulePolicy
 
+if TYPE_CHECKING:
+    from codriver.models.student import Student
+
 PAPER_TEACHER = Path(__file__).with_name("paper-teacher.safetensors")
 
 
-def _checkpoint(path: Path, task: Task) -> Chooser:
+def student_in(path: str | PathLike[str], task: Task) -> "Student":
     from codriver.models import weights  # The rules run without numpy.
 
-    return weights.load_file(path, task)
+    return weights.load_file(Path(path), task)
 
 
 def _paper(task: Task) -> Chooser:
     if task.preset != "paper":
         raise BadInput("the paper teacher knows only the paper's actions; add --preset paper")
-    return _checkpoint(PAPER_TEACHER, task)
+    return student_in(PAPER_TEACHER, task)
 
 
 NAMED: dict[str, Callable[[Task], Chooser]] = {RULES: RulePolicy, "paper": _paper}
@@ -39,4 +44,4 @@ def chooser_named(name: str, task: Task) -> Chooser:
         return NAMED[name](task)
     if not Path(name).is_file():
         raise BadInput(f"'{name}' is not a weights file, nor one of {', '.join(NAMED)}")
-    return _checkpoint(Path(name), task)
+    return student_in(name, task)

@@ -1,7 +1,7 @@
 """The student: one version of the learned policy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -40,6 +40,11 @@ class Student:
     @classmethod
     def untrained(cls, task: Task, seed: int, architecture: str = "dqn") -> "Student":
         return cls(task, ARCHITECTURES[architecture](task, seed))
+
+    def without_experiments(self) -> "Student":
+        """For where no outcome is learned from: it neither explores nor puts anything on trial."""
+        allowed = self.departures and self.departures.model_copy(update={"on_trial": ()})
+        return replace(self, exploration=0.0, departures=allowed)
 
     def finite(self) -> bool:
         return all(np.isfinite(tensor).all() for tensor in self.scorer.tensors)

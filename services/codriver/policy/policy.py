@@ -1,15 +1,20 @@
 """Proposes actions with the current student, which can be swapped between any two batches."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from codriver import draws
-from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
+from codriver.dialogue.events import Proposal
 from codriver.dialogue.situation import Situation
+from codriver.dialogue.turn import Turn
 from codriver.models.departures import NO_DEPARTURES, departure_of, has_request
 from codriver.models.rules import RulePolicy
-from codriver.models.student import Student
+
+if TYPE_CHECKING:  # A bot with no student runs without numpy.
+    from codriver.models.student import Student
 
 PINNED_FIELDS = ("action", "version", "trusted")
 
@@ -20,29 +25,27 @@ class Policy:
         self.pinned: Student | None = None  # Answers in its place.
         self._seed, self._rules = seed, RulePolicy(student.task)
 
-    def propose(self, updates: Sequence[BeliefUpdated]) -> list[ActionProposed]:
+    def propose(self, turns: Sequence[Turn]) -> list[Proposal]:
         student, pinned = self.student, self.pinned  # So that no swap falls inside a batch.
-        proposals = self._proposals(student, updates)
-        if pinned is not None:
-            # What decides asking and trust stays the newest version's, since that one is learning.
-            proposals = [
-                own._replace(**_standing(chosen), probability=1.0, departure="", share=0.0)
-                for own, chosen in zip(
-                    proposals, self._proposals(pinned, updates, pinned=True), strict=True
-                )
-            ]
-        return [ActionProposed(*turn, each) for turn, each in zip(updates, proposals, strict=True)]
+        proposals = self._proposals(student, turns)
+        if pinned is None:
+            return proposals
+        # What decides asking and trust stays the newest version's, since that one is learning.
+        pairs = zip(proposals, self._proposals(pinned, turns, pinned=True), strict=True)
+        return [
+            own._replace(**_standing(chosen), probability=1.0, departure="", share=0.0)
+            for own, chosen in pairs
+        ]
 
     def _proposals(
-        self, student: Student, updates: Sequence[BeliefUpdated], *, pinned: bool = False
+        self, student: Student, turns: Sequence[Turn], *, pinned: bool = False
     ) -> list[Proposal]:
         names, exploration = student.task.actions.names, 0.0 if pinned else student.exploration
-        situations = [Situation.of(student.task.domain, update.belief) for update in updates]
+        situations = [turn.situation for turn in turns]
         scores = [part.tolist() for part in student.scorer.score(situations)]
         proposals = []
-        for (utterance, _), situation, preference, values, outlook, doubt in zip(
-            updates, situations, *scores, strict=True
-        ):
+        for turn, preference, values, outlook, doubt in zip(turns, *scores, strict=True):
+            utterance, situation = turn.utterance, turn.situation
             choices = [at for at, score in enumerate(preference) if score != -inf]
             best = action = preference.index(max(preference))
             luck = draws.uniform(self._seed, *utterance[:2], "explore") if exploration else 1.0

@@ -6,18 +6,18 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
+from codriver.dialogue.acts import Fields, act_fields
 from codriver.dialogue.events import (
+    NO_UTTERANCE,
     BeliefUpdated,
     Event,
     PolicyPinned,
     PolicyPublished,
-    Utterance,
 )
-from codriver.dialogue.situation import Situation
+from codriver.dialogue.turn import Pipeline, Turn
 from codriver.messaging import codec
 from codriver.messaging.bus import Bus, Consumer
 from codriver.models import weights
-from codriver.models.student import Student
 from codriver.policy.policy import Policy
 from codriver.serving import metrics
 from codriver.storage import records
@@ -29,11 +29,12 @@ class PolicyService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["PolicyService"]
 
     def __init__(
-        self, untrained: Student, bus: Bus, store: Store, seed: int, lock_step: bool = False
+        self, pipeline: Pipeline, policy: Policy, bus: Bus, store: Store, lock_step: bool = False
     ) -> None:
         """In `lock_step`, a turn waits for the newest version in the store to be loaded."""
-        self._task, self._store, self._lock_step = untrained.task, store, lock_step
-        self.policy, self._untrained, self._pin = Policy(untrained, seed), untrained, 0
+        self._pipeline, self._store, self._lock_step = pipeline, store, lock_step
+        self.policy, self._untrained, self._task = policy, policy.student, policy.student.task
+        self._pin = 0
         self.consumer = Consumer(bus, "policy", (BeliefUpdated,), self._propose)
         #: Step this on a thread of its own, so that a slow load delays no turn.
         self.loader = Consumer(
@@ -44,7 +45,9 @@ class PolicyService:
     def _propose(self, updates: Sequence[BeliefUpdated]) -> Sequence[Event]:
         if self._lock_step:
             self._swap([])
-        return self.policy.propose(updates)
+        turns = [Turn(*update) for update in updates]
+        self._pipeline.run(turns, "search", until="arbitrate")
+        return [turn.proposed() for turn in turns]
 
     def _swap(self, news: Sequence[Event]) -> list[Event]:
         """The store says what to load, so events may come late, twice or in any order."""
@@ -61,8 +64,9 @@ class PolicyService:
 
     async def Propose(self, request: pb.ProposeRequest) -> pb.ProposeResponse:
         student, actions = self.policy.pinned or self.policy.student, self._task.actions
-        situation = Situation(self._task.domain, belief := codec.read_belief(request.belief))
-        [turn] = self.policy.propose([BeliefUpdated(Utterance("", 0, 0.0, 0.0, ()), belief)])
+        turn = Turn(NO_UTTERANCE, codec.read_belief(request.belief))
+        self._pipeline.run([turn], "search", until="arbitrate")
+        situation = turn.situation
         trusted = turn.proposal.trusted and turn.proposal.share in (0.0, 1.0)
         [preference], [values], *_ = student.scorer.score([situation])
         legal = {
@@ -71,7 +75,7 @@ class PolicyService:
             if isfinite(preference[at])
         }
         best = actions.names[preference.argmax()]
-        fields: codec.Fields = {"acts": codec.act_fields(actions.perform(best, situation))}
+        fields: Fields = {"acts": act_fields(actions.perform(best, situation))}
         return pb.ProposeResponse(
             action=best, version=student.version, trusted=trusted, values=legal, **fields
         )

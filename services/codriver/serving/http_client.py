@@ -49,7 +49,7 @@ def endpoint(base: str, path: str, flag: str) -> httpx.URL:
     return url.copy_with(path=f"{url.path.rstrip('/').removesuffix(f'/{path}')}/{path}")
 
 
-class Service:
+class HttpClient:
     """It follows no redirect and takes no proxy from the environment, so a key goes nowhere else.
 
     Its caller sets the deadline, with `asyncio.timeout`: httpx's own is for each read.

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from codriver.errors import Unavailable
 
@@ -12,11 +12,6 @@ log = logging.getLogger(__name__)
 PAUSE_AFTER_FAULT = 0.25
 LATE_AFTER, STUCK_AFTER = 30.0, 120.0  # Seconds in one step: no longer well, and worth a restart.
 GRACE = 5.0  # Seconds that a step in hand gets when its process stops.
-
-
-def on_loop(loop: asyncio.AbstractEventLoop) -> bool:
-    """Whether this is its thread, which need not wake itself. A language model has another."""
-    return asyncio._get_running_loop() is loop
 
 
 class Job:
@@ -96,3 +91,10 @@ class Worker(Job):
                 self._stopping.wait(PAUSE_AFTER_FAULT)
             elif self._pause and not self._more:
                 self._stopping.wait(self._pause)
+
+
+def stop_all(workers: Sequence[Worker], patience: float = GRACE) -> bool:
+    """Whether all of them stopped in time."""
+    for worker in workers:
+        worker.stop()
+    return sum(worker.join(patience) for worker in workers) == len(workers)

@@ -38,7 +38,7 @@ class Caller:
         self.meant: Acts = ()
         self.turns = -1  # The system's turns so far. Its welcome is not one.
         self.items = 0  # In all the lists so far.
-        self._domain = domain
+        self._domain, self.dialogue = domain, dialogue
         self._channel = Channel(domain, chance, conditions.noise)
 
     def hear(self, said: Acts) -> list[Hypothesis] | None:

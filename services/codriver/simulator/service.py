@@ -69,7 +69,7 @@ class SimulatorService:
         self._turn_client.start(dialogue, simulated=True)
         try:
             while (heard := caller.hear(replies[-1].acts if replies else WELCOME)) is not None:
-                reply = await self._turn_client.speak(dialogue, len(replies) + 1, lambda _: heard)
+                reply = await self._turn_client.speak(dialogue, len(replies) + 1, heard)
                 if reply is None:
                     break
                 replies.append(reply)

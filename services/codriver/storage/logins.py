@@ -13,7 +13,8 @@ from codriver.dialogue.events import LoginRevoked
 from codriver.errors import BadInput, NotFound, OutOfOrder, Overloaded
 from codriver.settings import HUMAN, LLM
 from codriver.storage import records
-from codriver.storage.ports import Store, report_damage
+from codriver.storage.damage import report_damage
+from codriver.storage.ports import Records
 
 LOGIN = "login "
 OWNER, TEACHER, TESTER = "owner", "teacher", "tester"
@@ -28,7 +29,7 @@ class Login(NamedTuple):
 
 
 class Logins:
-    def __init__(self, store: Store, owner_key: str) -> None:
+    def __init__(self, store: Records, owner_key: str) -> None:
         self._store, self._owner = store, fingerprint(owner_key)
 
     def add(self, login: Login, request: str = "") -> str:

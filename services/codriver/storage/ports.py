@@ -1,18 +1,15 @@
-"""The state that services share. Each operation is atomic, and safe to repeat.
+"""The state that services share, as a port for each role.
 
-An operation that "logs" an event puts it on the bus as part of the same step, so that no crash
-can leave the store knowing what the log does not. An operation that lists things leaves out one
-that is damaged, and names it in the process's log.
+Each operation is atomic, and safe to repeat. One that "logs" an event puts it on the bus in the
+same step, so that no crash can leave the store knowing what the log does not. One that lists things
+leaves out what is damaged, and names it in the process's log.
 """
 
-import logging
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from codriver.dialogue.acts import WELCOME
-from codriver.dialogue.belief import Belief
+from codriver.dialogue.acts import WELCOME, Acts
 from codriver.dialogue.events import (
     FALLBACK,
     SHADOW,
@@ -24,22 +21,24 @@ from codriver.dialogue.events import (
     DialogueStarted,
     Event,
     PolicyPublished,
-    Proposal,
     SystemSpoke,
     Utterance,
 )
 from codriver.dialogue.outcomes import JUDGED, one_sided
-from codriver.errors import BadInput, NotFound, OutOfOrder, Overloaded
-from codriver.messaging import codec
-from codriver.serving import metrics
+from codriver.errors import NotFound, OutOfOrder, Overloaded
 from codriver.storage.summaries import SHADOW_AGREED, SPENT, TEACHER_MS, DialogueSummary
 
-log = logging.getLogger(__name__)
 MemoryEvent = SystemSpoke | DialogueEnded
 BUDGET, PINNED = "budget", "pinned"  # The records that the store itself reads.
 PRESENT = "present "  # Starts the records that last only seconds, and so need no sync.
 RECENT_OUTCOMES, SUCCESS_OUTCOMES = JUDGED, 100
 NEWEST_VERSIONS = 16
+
+
+class Evicted(NotFound):
+    def __init__(self, dialogue: str, ending: DialogueEnded | None) -> None:
+        super().__init__(f"dialogue '{dialogue}' is now only in the log")
+        self.ending = ending  # All that the store has left of it.
 
 
 class Dialogue(NamedTuple):
@@ -51,6 +50,10 @@ class Dialogue(NamedTuple):
     @property
     def turns(self) -> int:
         return self.last.utterance.turn if self.last else 0
+
+    @property
+    def said(self) -> Acts:
+        return self.last.acts if self.last else WELCOME
 
     def ended(self, success: bool | None, now: float) -> DialogueEnded:
         """An unknown outcome never replaces a known one."""
@@ -120,12 +123,38 @@ class Status(NamedTuple):
         )
 
 
-class Store(Protocol):
+class Log(Protocol):
+    def publish(self, events: Sequence[Event]) -> None:
+        """On return, the events outlive this process."""
+
+
+class Dialogues(Protocol):
+    """Each dialogue, from its start to its ending."""
+
     def open(self, started: DialogueStarted, most_open: int) -> None:
         """Logs it. Raises Overloaded at the limit."""
 
     def dialogue(self, dialogue: str) -> Dialogue:
-        """Raises NotFound, which has the ending of one that has been evicted."""
+        """Raises NotFound, or its kind Evicted."""
+
+    def hand_over(self, dialogue: str, old: str, new: str) -> bool:
+        """Change an open dialogue's agent, if it is still `old`. Returns whether it is `new`."""
+
+    def end(self, dialogue: str, success: bool | None, now: float) -> DialogueEnded:
+        """Logs the ending if it is news, also after eviction, and drops any question."""
+
+    def restore(self, histories: Sequence[History]) -> None:
+        """Put back dialogues that the log already has, with what they cost."""
+
+    def idle(self, since: float, limit: int) -> list[str]:
+        """Open dialogues in which nothing has happened since then."""
+
+    def live(self, limit: int) -> list[str]:
+        """Open dialogues, the most lately active first."""
+
+
+class Turns(Protocol):
+    """Each turn's one reply, and the budget that pays for its lesson."""
 
     def reply(self, dialogue: str, turn: int) -> SystemSpoke | None: ...
 
@@ -148,26 +177,11 @@ class Store(Protocol):
     def revise(self, old: SystemSpoke, new: SystemSpoke, now: float) -> None:
         """Replace a reply's lesson, and debit or refund it. Logs it. Raises OutOfOrder."""
 
-    def hand_over(self, dialogue: str, old: str, new: str) -> bool:
-        """Change an open dialogue's agent, if it is still `old`. Returns whether it is `new`."""
+    def budget_left(self) -> int: ...
 
-    def end(self, dialogue: str, success: bool | None, now: float) -> DialogueEnded:
-        """Logs the ending if it is news, also after eviction, and drops any question."""
 
-    def restore(self, histories: Sequence[History]) -> None:
-        """Put back dialogues that the log already has, with what they cost."""
-
-    def idle(self, since: float, limit: int) -> list[str]:
-        """Open dialogues in which nothing has happened since then."""
-
-    def live(self, limit: int) -> list[str]:
-        """Open dialogues, the most lately active first."""
-
-    def finished(self, since: float, limit: int) -> list[DialogueSummary]:
-        """The last dialogues that ended or were revised after then, oldest first."""
-
-    def mark_reviewed(self, dialogue: str, now: float) -> None:
-        """A teacher is done with this finished dialogue."""
+class Questions(Protocol):
+    """Turns that wait for a teacher."""
 
     def ask(self, turn: ActionProposed, deadline: float, seats: Mapping[str, int]) -> str | None:
         """Put the turn to the first teacher with fewer questions than seats, and name them.
@@ -182,8 +196,11 @@ class Store(Protocol):
     def drop_question(self, question: Question) -> None:
         """Unless the turn has been asked again since."""
 
-    def records(self, prefix: str) -> dict[str, str]:
-        """Small named values, such as the budget's total and the logins."""
+
+class Records(Protocol):
+    """Small named values, such as the budget's total and the logins."""
+
+    def records(self, prefix: str) -> dict[str, str]: ...
 
     def swap(self, name: str, old: str, new: str, *events: Event) -> bool:
         """Set a record if it is still `old`, and log the events. Returns whether it is `new`.
@@ -191,13 +208,27 @@ class Store(Protocol):
         An absent record is an empty one.
         """
 
-    def budget_left(self) -> int: ...
+    def take_numbers(self, series: str, count: int) -> range:
+        """The next numbers of a series, never given out before."""
+
+
+class ReplayMemory(Protocol):
+    """What the learner needs to go on after a restart."""
 
     def remember(self, events: Sequence[MemoryEvent], horizon: float) -> None:
         """Add to the replay memory, and evict what is older than `horizon`, bar lessons."""
 
     def recall(self) -> Iterator[MemoryEvent]:
         """The replay memory, oldest first."""
+
+    def save_notes(self, notes: Mapping[str, bytes]) -> None:
+        """The learner's own state. These replace all that were there."""
+
+    def notes(self) -> dict[str, bytes]: ...
+
+
+class Versions(Protocol):
+    """The student's published weights."""
 
     def publish(self, published: PolicyPublished, weights: bytes) -> None:
         """Logs it, and drops the versions that are `outdated`, bar a pinned one."""
@@ -208,43 +239,21 @@ class Store(Protocol):
     def weights(self, above: int = 0, up_to: int = 2**62) -> Iterator[tuple[int, bytes]]:
         """Newest first."""
 
-    def save_notes(self, notes: Mapping[str, bytes]) -> None:
-        """The learner's own state. These replace all that were there."""
 
-    def notes(self) -> dict[str, bytes]: ...
+class Reports(Protocol):
+    """What the console and `status` show."""
 
-    def take_numbers(self, series: str, count: int) -> range:
-        """The next numbers of a series, never given out before."""
+    def finished(self, since: float, limit: int) -> list[DialogueSummary]:
+        """The last dialogues that ended or were revised after then, oldest first."""
+
+    def mark_reviewed(self, dialogue: str, now: float) -> None:
+        """A teacher is done with this finished dialogue."""
 
     def status(self) -> Status: ...
 
 
-def intact(data: bytes, kind: Any, name: str) -> Any:
-    """A stored event of this kind, or None if it is damaged, which is reported by `name`."""
-    try:
-        if isinstance(data, bytes) and isinstance(event := codec.decode_stored(data), kind):
-            return event
-    except BadInput:
-        pass
-    report_damage(name)
-    return None
-
-
-def all_intact(named: Iterable[tuple[str, bytes]], kind: Any) -> Iterator[Any]:
-    return (event for name, data in named if (event := intact(data, kind, name)) is not None)
-
-
-@lru_cache(maxsize=4_096)  # Some items are read many times a second, and are reported once.
-def report_damage(name: str) -> None:
-    metrics.SET_ASIDE.inc()
-    log.error("%s is damaged, and is left out", name)
-
-
-def stand_in(dialogue: str, turn: int, intact_replies: Sequence[SystemSpoke]) -> SystemSpoke:
-    """For a damaged last reply, so that its dialogue goes on from the one before."""
-    utterance, proposal = Utterance(dialogue, turn, 0.0, 0.0, ()), Proposal("", 0, "", 0, False)
-    blank = SystemSpoke(utterance, Belief(), proposal, "", WELCOME, "", "", 0.0)
-    return [blank, *intact_replies][-1]._replace(utterance=utterance)
+class Store(Dialogues, Turns, Questions, Records, ReplayMemory, Versions, Reports, Protocol):
+    """SQLite and Redis each serve every port, because one step can span several."""
 
 
 def budget_of(record: str) -> tuple[int, int]:

@@ -15,8 +15,7 @@ from codriver.dialogue.events import (
     time_of,
 )
 from codriver.messaging import codec
-from codriver.messaging.bus import Bus
-from codriver.storage.ports import History
+from codriver.storage.ports import History, Log
 
 Kind = TypeVar("Kind", bound=Event)
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
@@ -43,10 +42,10 @@ class SortedLog:
         rows = self._sql.execute("SELECT event FROM log ORDER BY stamp, time, rowid")
         return (codec.decode(data) for (data,) in rows)
 
-    def copy_to(self, bus: Bus, without: tuple[type[Event], ...] = ()) -> None:
+    def copy_to(self, log: Log, without: tuple[type[Event], ...] = ()) -> None:
         events = (event for event in self.events() if not isinstance(event, without))
         while batch := list(islice(events, 1_000)):
-            bus.publish(batch)
+            log.publish(batch)
 
     def pages(self, kind: type[Kind], size: int) -> Iterator[list[bytes]]:
         """The events of one kind, encoded, oldest first."""

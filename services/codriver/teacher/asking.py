@@ -4,7 +4,7 @@ from collections import deque
 from statistics import fmean
 
 from codriver import draws
-from codriver.dialogue.events import ActionProposed
+from codriver.dialogue.turn import Turn
 
 RANDOM_SHARE = 0.6
 IMPORTANT_ABOVE, UNCERTAIN_BELOW = 5.0, 10.0
@@ -20,29 +20,29 @@ class Asker:
         self._seed = seed
         self._outlooks: deque[float] = deque(maxlen=FAILING_TURNS)
 
-    def asks(self, turn: ActionProposed) -> bool:
+    def asks(self, turn: Turn) -> bool:
         proposal = turn.proposal
         self._outlooks.append(proposal.outlook)
         if proposal.wary and proposal.doubt > WARY_DOUBT_ABOVE:
             return True
         return all(test(turn) for test in self._tests)
 
-    def _early(self, turn: ActionProposed) -> bool:
+    def _early(self, turn: Turn) -> bool:
         return True
 
-    def _random(self, turn: ActionProposed) -> bool:
+    def _random(self, turn: Turn) -> bool:
         return draws.uniform(self._seed, *turn.utterance[:2], "ask") < RANDOM_SHARE
 
-    def _important(self, turn: ActionProposed) -> bool:
+    def _important(self, turn: Turn) -> bool:
         return turn.proposal.importance > IMPORTANT_ABOVE
 
-    def _uncertain(self, turn: ActionProposed) -> bool:
+    def _uncertain(self, turn: Turn) -> bool:
         return turn.proposal.importance < UNCERTAIN_BELOW
 
-    def _failing(self, turn: ActionProposed) -> bool:
+    def _failing(self, turn: Turn) -> bool:
         return turn.proposal.outlook < FAILING_BELOW * fmean(self._outlooks)
 
-    def _unsure(self, turn: ActionProposed) -> bool:
+    def _unsure(self, turn: Turn) -> bool:
         """With spot checks: a student is sure that what it has never been shown is never done."""
         checked = (GROUNDING / max(turn.proposal.lessons, GROUNDING)) ** 2
         luck = draws.uniform(self._seed, *turn.utterance[:2], "ask")

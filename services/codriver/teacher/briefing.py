@@ -1,24 +1,24 @@
 """What a teacher is told about a turn, as plain fields. A person and a model get the same."""
 
-from codriver.dialogue.acts import DONTCARE, Hypothesis
-from codriver.dialogue.events import ActionProposed, SystemSpoke, Utterance
+from codriver.dialogue.acts import DONTCARE, Fields, Hypothesis
+from codriver.dialogue.events import SystemSpoke, Utterance
 from codriver.dialogue.situation import Situation
+from codriver.dialogue.turn import Turn
 from codriver.dialogue.wording import describe
 from codriver.domain.domain import Domain
-from codriver.messaging.codec import Fields
 from codriver.teacher.inbox import Inbox
 
 ITEMS, READINGS, EXCHANGES = 5, 3, 20
 WORTH_SHOWING = 0.05
 
 
-def brief(inbox: Inbox, turn: ActionProposed | SystemSpoke) -> Fields:
+def brief(inbox: Inbox, turn: Turn) -> Fields:
     dialogue, number, *_ = turn.utterance
-    asked, situation = ActionProposed(*turn[:3]), inbox.situation(turn)
+    situation = turn.situation
     earlier = inbox.store.replies(dialogue)[: number - 1]
-    sensible = inbox.task.actions.sensible_names(situation)
+    sensible = inbox.arbiter.task.actions.sensible_names(situation)
     actions: dict[str, str] = {}  # By their words, since nobody could choose between twins.
-    for action, text in inbox.arbiter.candidates(asked, situation).items():
+    for action, text in inbox.arbiter.previews(turn, inbox.pipeline).items():
         actions.setdefault(text, action)
     return {
         "conversation": [
@@ -38,7 +38,7 @@ def brief(inbox: Inbox, turn: ActionProposed | SystemSpoke) -> Fields:
 def conversation(inbox: Inbox, dialogue: str, replies: list[SystemSpoke]) -> list[Fields]:
     lines = [{"bot": inbox.store.dialogue(dialogue).started.text}]
     for reply in replies[-EXCHANGES:]:
-        lines += [caller_said(inbox.task.domain, reply.utterance), {"bot": words_of(reply)}]
+        lines += [caller_said(inbox.domain, reply.utterance), {"bot": words_of(reply)}]
     return lines
 
 
@@ -86,7 +86,8 @@ def _items(situation: Situation) -> list[Fields]:
     return [
         {
             domain.label(slot): ", ".join(
-                domain.spoken(slot, value) for value in domain.items.values(name, slot, constraints)
+                domain.spoken(slot, value)
+                for value in situation.items.values(name, slot, constraints)
             )
             for slot in columns
         }

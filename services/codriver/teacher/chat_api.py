@@ -62,7 +62,10 @@ class _Answer(BaseModel):
 class ChatApi:
     def __init__(self, url: str, model: str, key: str | None) -> None:
         address = http_client.endpoint(url, "chat/completions", "--llm-url")
-        self._service, self._model = http_client.Service("the chat endpoint", address, key), model
+        self._service, self._model = (
+            http_client.HttpClient("the chat endpoint", address, key),
+            model,
+        )
 
     async def choose(self, instructions: str, question: str, actions: list[str]) -> str:
         try:

@@ -1,4 +1,4 @@
-"""Questions that wait for a person or a slow model, and what people can do to a dialogue.
+"""Questions that wait for a person or a slow program, and dialogues that people have taken over.
 
 All of it is in the store, so any replica can do any of it.
 """
@@ -10,18 +10,17 @@ from contextlib import suppress
 from math import inf
 
 from codriver import limits
-from codriver.dialogue.events import TAKEOVER, ActionProposed, Lesson, SystemSpoke
-from codriver.dialogue.situation import Situation
-from codriver.dialogue.task import Task
+from codriver.dialogue.events import TAKEOVER, ActionProposed, SystemSpoke
+from codriver.dialogue.turn import Decision, Pipeline
 from codriver.dialogue.wording import Speaker
 from codriver.errors import BadInput, NotFound, OutOfOrder
 from codriver.serving import metrics
-from codriver.settings import LLM
+from codriver.settings import CUSTOM, LLM
 from codriver.storage import records
 from codriver.storage.logins import fingerprint
 from codriver.storage.ports import Question, Settlement, Store
 from codriver.teacher import presence, queued_messages
-from codriver.teacher.arbiter import Advice, Arbiter
+from codriver.teacher.arbiter import NO_ANSWER, NO_BUDGET, Arbiter
 from codriver.teacher.queued_messages import QueuedMessage
 
 log = logging.getLogger(__name__)
@@ -29,9 +28,8 @@ HELD = "held "
 PRESENCE = 5.0  # Seconds for which asking for questions shows that a person is there.
 GRACE = 2.0  # Seconds for which a question waits for a teacher who has left, as on a reload.
 LAST_CALL = 0.8  # The share of a turn's time after which a teacher is no longer waited for.
-LONGEST_REVIEW = 120.0  # Seconds that one correction may count for.
 MOST_HOLDS = 2  # Turns in a row that an agent may leave unanswered before losing the dialogue.
-NO_BUDGET, NOBODY_FREE, NO_ANSWER = "no budget", "nobody free", "no answer"
+PROGRAMS = (LLM, CUSTOM)  # Teachers who are always on duty, and whose time is not counted.
 HOLDS_ANOTHER = "you have taken over another dialogue; hand that back first"
 
 
@@ -47,19 +45,17 @@ def waited_too_long(replies: list[SystemSpoke]) -> bool:
 class Inbox:
     def __init__(
         self,
-        task: Task,
+        pipeline: Pipeline,
         store: Store,
         arbiter: Arbiter,
         wait: float,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """A teacher has `wait` seconds for each question."""
-        self.task, self.store, self.arbiter, self.clock = task, store, arbiter, clock
-        self._wait, self._hold_on = wait, Speaker(task.domain).hold_on()
+        self.pipeline, self.store, self.arbiter, self.clock = pipeline, store, arbiter, clock
+        self.domain = arbiter.task.domain
+        self._wait, self._hold_on = wait, Speaker(self.domain).hold_on()
         self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
-
-    def situation(self, turn: ActionProposed | SystemSpoke) -> Situation:
-        return Situation.of(self.task.domain, turn.belief)
 
     def attend(self, teacher: str, tab: str = "") -> None:
         presence.stay(self.store, teacher, tab, self.clock() + PRESENCE)
@@ -76,7 +72,7 @@ class Inbox:
             return self._ask_agent(turn, agent)
         if self.clock() < self._reconnected_by:  # A caller's retry finds its question waiting.
             waiting = self.question(*turn.utterance[:2])
-            if waiting and waiting.teacher != LLM:
+            if waiting and waiting.teacher not in PROGRAMS:
                 seats = {waiting.teacher: 1}
         return self._put(turn, seats, self._wait)
 
@@ -127,18 +123,19 @@ class Inbox:
         return fingerprint(repr(shown))
 
     def _take_answer(self, question: Question, action: str, text: str) -> None:
-        asked, teacher, situation = question.turn, question.teacher, self.situation(question.turn)
-        if self._agent(asked) == teacher:
+        turn, teacher = self.pipeline.resume(question.turn), question.teacher
+        if self._agent(question.turn) == teacher:
             if not (action or text.strip()):
                 raise BadInput("text: a reply needs some words")
-            reply = self.arbiter.taken_over(asked, situation, teacher, action, text)
+            decision = self.arbiter.taken_over(turn, teacher, action, text)
         elif text and not action:  # It would pass for a critic's "bad".
             raise BadInput("text: take the dialogue over to answer in your own words")
         else:
-            reply = self.arbiter.taught(asked, situation, Advice(teacher, action))
-        seconds = 0.0 if teacher == LLM else self.clock() - asked.utterance.time
-        unpaid = self.arbiter.untaught(asked, situation)._replace(unanswered=NO_BUDGET)
-        self._settle(question, Settlement(reply._replace(seconds=seconds), unpaid))
+            decision = self.arbiter.taught(turn, teacher, action)
+        seconds = 0.0 if teacher in PROGRAMS else self.clock() - turn.utterance.time
+        reply = self.pipeline.reply(turn, decision)._replace(seconds=seconds)
+        unpaid = self.pipeline.reply(turn, self.arbiter.untaught(turn, NO_BUDGET))
+        self._settle(question, Settlement(reply, unpaid))
 
     def _keep(self, agent: str, words: QueuedMessage) -> bool:
         """Whether the words now wait for their turn, or have been said at it."""
@@ -148,19 +145,20 @@ class Inbox:
         reply = self.store.reply(*words[:2])
         return queued_messages.includes(reply.text, words.text) if reply else held
 
-    def close(self, question: Question, instead: SystemSpoke | None = None) -> None:
+    def close(self, question: Question, instead: Decision | None = None) -> None:
         """Answer without the teacher. Nobody talks over an agent who is still there."""
-        turn, situation = question.turn, self.situation(question.turn)
-        untaught = self.arbiter.untaught(turn, situation)._replace(unanswered=NO_ANSWER)
-        if (agent := self._agent(turn)) and self._attentive(agent, turn):
+        turn = self.pipeline.resume(asked := question.turn)
+        if (agent := self._agent(asked)) and self._attentive(agent, asked):
             if question.teacher != agent:
-                self._ask_agent(turn, agent)
+                self._ask_agent(asked, agent)
                 return
-            instead = self.arbiter.taken_over(turn, situation, agent, "", self._hold_on)
-            instead = instead._replace(unanswered=NO_ANSWER)
+            hold = self.arbiter.taken_over(turn, agent, "", self._hold_on)
+            instead = hold._replace(unanswered=NO_ANSWER)
         elif agent:
             self.store.hand_over(turn.utterance.dialogue, agent, "")
-        self._settle(question, Settlement(instead or untaught, untaught))
+        untaught = self.pipeline.reply(turn, self.arbiter.untaught(turn, NO_ANSWER))
+        reply = self.pipeline.reply(turn, instead) if instead else untaught
+        self._settle(question, Settlement(reply, untaught))
 
     def _attentive(self, agent: str, turn: ActionProposed) -> bool:
         replies = self.store.replies(turn.utterance.dialogue)
@@ -170,7 +168,11 @@ class Inbox:
         """The questions whose teacher is too late, is away, cannot be paid or answered ahead."""
         if not (questions := self.store.questions()):
             return
-        now, present, budget = self.clock(), {LLM, *self.present(GRACE)}, self.store.budget_left()
+        now, present, budget = (
+            self.clock(),
+            {*PROGRAMS, *self.present(GRACE)},
+            self.store.budget_left(),
+        )
         agents = self.store.records(HELD)
         for question in questions:
             teacher, place = question.teacher, question.turn.utterance[:2]
@@ -240,47 +242,3 @@ class Inbox:
                 if self.held(teacher):
                     self.hand_back(teacher, dialogue)
                 self.store.swap(name, dialogue, "")
-
-    def undo(self, teacher: str | None, dialogue: str, turn: int, seen: int | None = None) -> None:
-        """Unlearn and refund a lesson of this teacher's or, with None, of anybody's.
-
-        `seen` is the revision that was on the screen, here and in `correct`.
-        """
-        reply = self.reply(dialogue, turn)
-        others = teacher not in (None, reply.author)
-        brought_back = others and seen == reply.revision - 1 and not reply.replaced
-        if brought_back or not reply.is_lesson:  # This is a repeat.
-            return
-        if others:
-            raise OutOfOrder(f"that lesson is {reply.author}'s; correct the turn instead")
-        undone = reply._replace(**(reply.replaced or Lesson())._asdict(), replaced=None)
-        self._revise(reply, undone, seen)
-
-    def correct(
-        self,
-        teacher: str,
-        dialogue: str,
-        turn: int,
-        action: str,
-        seconds: float,
-        seen: int | None = None,
-    ) -> None:
-        """It costs a turn of the budget, unless it replaces a paid lesson."""
-        reply = self.reply(dialogue, turn)
-        if not action or (reply.author, reply.advice) != (teacher, action):
-            new = self.arbiter.corrected(reply, self.situation(reply), Advice(teacher, action))
-            if reply.is_lesson and teacher != reply.author:
-                new = new._replace(replaced=Lesson(reply.teacher, reply.advice, reply.critique))
-            new = new._replace(seconds=reply.seconds + min(seconds, LONGEST_REVIEW))
-            self._revise(reply, new, seen)
-
-    def _revise(self, old: SystemSpoke, new: SystemSpoke, seen: int | None) -> None:
-        if seen not in (None, old.revision):
-            raise OutOfOrder("that turn has been changed since you saw it, so nothing was done")
-        now = self.clock()
-        self.store.revise(old, new._replace(revision=old.revision + 1, revised=now), now)
-
-    def reply(self, dialogue: str, turn: int) -> SystemSpoke:
-        if (reply := self.store.reply(dialogue, turn)) is None:
-            raise NotFound(f"that dialogue has no answered turn {turn}")
-        return reply

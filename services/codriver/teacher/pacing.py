@@ -7,7 +7,8 @@ callers at once, or a learner that has stopped, it would spend its whole budget 
 import time
 from collections import deque
 
-from codriver.dialogue.events import ActionProposed, BeliefUpdated
+from codriver.dialogue.events import BeliefUpdated
+from codriver.dialogue.turn import Turn
 
 LESSONS_AHEAD = 6  # That may be bought for one policy version.
 LONGEST_HOLD = 1.0  # Seconds, and at most a fifth of the turn's time.
@@ -18,9 +19,9 @@ class Pacing:
     def __init__(self) -> None:
         self._students: deque[tuple[int, int]] = deque(maxlen=REMEMBERED)
         self._lessons, self._last_lesson = 0, 0.0
-        self._held: list[ActionProposed] = []
+        self._held: list[Turn] = []
 
-    def allows(self, turn: ActionProposed) -> bool:
+    def allows(self, turn: Turn) -> bool:
         """Whether to ask now. If so, the lesson is counted."""
         student = turn.proposal.lessons, turn.proposal.version  # A pin holds the version still.
         if student not in self._students:
@@ -35,7 +36,7 @@ class Pacing:
         """A lesson that was allowed was not given, so no version will come of it."""
         self._lessons = max(0, self._lessons - 1)
 
-    def hold(self, turn: ActionProposed, now: float) -> bool:
+    def hold(self, turn: Turn, now: float) -> bool:
         """Whether the turn waits for the next version. None waits for a learner that has stopped.
 
         It is not stored: nothing has been answered, so after a crash the caller's retry serves.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from codriver import limits
 from codriver.storage import records
-from codriver.storage.ports import Store
+from codriver.storage.ports import Records
 from codriver.storage.records import WORDS
 
 
@@ -15,11 +15,11 @@ class QueuedMessage(NamedTuple):
     text: str = ""  # A line for each message.
 
 
-def read(store: Store, agent: str) -> QueuedMessage:
+def read(store: Records, agent: str) -> QueuedMessage:
     return _parse(records.read(store, WORDS + agent))
 
 
-def add(store: Store, agent: str, words: QueuedMessage) -> None:
+def add(store: Records, agent: str, words: QueuedMessage) -> None:
     """A message that already waits is not added again."""
 
     def added(old: str) -> str:
@@ -35,7 +35,7 @@ def add(store: Store, agent: str, words: QueuedMessage) -> None:
     records.change(store, WORDS + agent, added)
 
 
-def drop(store: Store, agent: str, words: QueuedMessage) -> None:
+def drop(store: Records, agent: str, words: QueuedMessage) -> None:
     """Unless more have been added since."""
     store.swap(WORDS + agent, json.dumps(words), "")
 

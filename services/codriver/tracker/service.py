@@ -6,38 +6,33 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from codriver.dialogue.acts import slot_in_question
+from codriver.dialogue.acts import Fields, act_fields
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import BeliefUpdated, UserSpoke
-from codriver.dialogue.nbest import admit
-from codriver.domain.domain import Domain
+from codriver.dialogue.events import NO_UTTERANCE, BeliefUpdated, UserSpoke
+from codriver.dialogue.turn import Pipeline, Turn
 from codriver.messaging import codec
 from codriver.messaging.bus import Bus, Consumer
-from codriver.tracker.rules import Tracker
 from codriver.v1 import tracker_pb2 as pb
 
 
 class TrackerService:
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["TrackerService"]
 
-    def __init__(self, domain: Domain, bus: Bus) -> None:
-        self._domain = domain
-        self._tracker = Tracker(domain)
+    def __init__(self, pipeline: Pipeline, bus: Bus) -> None:
+        self._pipeline = pipeline
         self.consumer = Consumer(bus, "tracker", (UserSpoke,), self._track)
 
-    def _track(self, turns: Sequence[UserSpoke]) -> list[BeliefUpdated]:
-        now = time.time()
-        return [
-            BeliefUpdated(utterance, self._tracker.update(belief, said, utterance.hypotheses))
-            for utterance, belief, said in turns
-            if utterance.deadline > now  # Nobody waits for the others, and they cannot settle.
-        ]
+    def _track(self, events: Sequence[UserSpoke]) -> list[BeliefUpdated]:
+        now = time.time()  # Nobody waits for a turn that is past its deadline. It cannot settle.
+        turns = [Turn(*event) for event in events if event.utterance.deadline > now]
+        self._pipeline.run(turns, "track", until="search")
+        return [BeliefUpdated(turn.utterance, turn.belief) for turn in turns]
 
     async def Track(self, request: pb.TrackRequest) -> pb.TrackResponse:
-        said = codec.read_acts(request.said)
-        given = codec.read_hypotheses(request.hypotheses)
-        heard, ignored = admit(self._domain, given, slot_in_question(said))
+        utterance = NO_UTTERANCE._replace(hypotheses=codec.read_hypotheses(request.hypotheses))
         before = codec.read_belief(request.belief) if request.HasField("belief") else Belief()
-        after = codec.fields_of(self._tracker.update(before, said, heard))
-        fields: codec.Fields = {"belief": after, "ignored": codec.act_fields((*ignored,))}
+        turn = Turn(utterance, before, codec.read_acts(request.said))
+        self._pipeline.run([turn], until="search")
+        ignored = act_fields(turn.utterance.ignored)
+        fields: Fields = {"belief": codec.fields_of(turn.belief), "ignored": ignored}
         return pb.TrackResponse(**fields)

@@ -4,10 +4,9 @@ import asyncio
 
 from pydantic import AliasChoices, BaseModel, Field, JsonValue
 
-from codriver.dialogue.acts import Hypothesis
+from codriver.dialogue.acts import Acts, Hypothesis, Texts
 from codriver.domain.domain import Domain
 from codriver.serving import http_client
-from codriver.understanding.hearing import Texts
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 from codriver.understanding.weighing import likeliest
 
@@ -55,9 +54,12 @@ class RasaNlu:
         address = http_client.endpoint(url, "model/parse", "--rasa-url")
         if token:
             address = address.copy_set_param("token", token)
-        self._interpreter, self._service = Interpreter(domain), http_client.Service("Rasa", address)
+        self._interpreter, self._service = (
+            Interpreter(domain),
+            http_client.HttpClient("Rasa", address),
+        )
 
-    async def __call__(self, texts: Texts) -> list[Hypothesis]:
+    async def read(self, texts: Texts, said: Acts) -> list[Hypothesis]:
         # Rasa finds a confident intent even in an empty text.
         best = sorted((p for p in texts if p[0].strip()), key=lambda pair: -pair[1])[:PARSED]
         total = max(1.0, sum(score for _, score in texts))

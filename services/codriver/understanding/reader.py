@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from codriver import limits
-from codriver.dialogue.acts import Acts, Hypothesis
+from codriver.dialogue.acts import Acts, Hypothesis, Texts
 from codriver.dialogue.nbest import HIGHEST, LOWEST
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput
@@ -19,6 +19,8 @@ from codriver.understanding.weighing import (
     resolved,
 )
 from codriver.understanding.words import Effort, Words, words_of
+
+Read = Callable[[Texts, Acts], Sequence[Hypothesis]]  # It is also given what the bot has just said.
 
 
 class BuiltInReader:
@@ -34,7 +36,7 @@ class BuiltInReader:
         )
         return max(readings, key=lambda reading: reading.score).acts
 
-    def hear(self, nbest: Sequence[tuple[str, float]], said: Acts) -> list[Hypothesis]:
+    def hear(self, nbest: Texts, said: Acts) -> list[Hypothesis]:
         """Texts with their probabilities as scored acts, likeliest first. Never an empty list.
 
         A list of one, such as typed text, is taken at its word. Probabilities that sum to more
@@ -47,7 +49,7 @@ class BuiltInReader:
             pieces = arranged(heard, self._weigher.chances(heard, said)) if heard else []
         return likeliest(Hypothesis(p, acts[-limits.ACTS_PER_HYPOTHESIS :]) for p, acts in pieces)
 
-    def readings(self, nbest: Sequence[tuple[str, float]], said: Acts) -> list[Heard]:
+    def readings(self, nbest: Texts, said: Acts) -> list[Heard]:
         """Each text that has a chance, read alone. Texts with the same words are one."""
         limits.enforce("hypotheses", len(nbest), limits.HYPOTHESES)
         for position, (text, chance) in enumerate(nbest):

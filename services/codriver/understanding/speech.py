@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from scipy.signal import resample
 
 from codriver import limits
+from codriver.dialogue.acts import Texts
 from codriver.errors import BadInput, Overloaded, TooLarge
 from codriver.serving import http_client
-from codriver.understanding.hearing import Texts
 
 RATE = 16_000
 SILENCE = 1e-3  # A range of samples below this holds no speech, and Whisper would invent some.
@@ -78,7 +78,7 @@ class Endpoint:
 
     def __init__(self, url: str, model: str, key: str | None, language: str) -> None:
         address = http_client.endpoint(url, "audio/transcriptions", "--transcribe-url")
-        self._service = http_client.Service("the transcription endpoint", address, key)
+        self._service = http_client.HttpClient("the transcription endpoint", address, key)
         self._model = model
         # Left to guess, a model often takes a short turn for another language. OpenAI's
         # gpt-transcribe wants a list.

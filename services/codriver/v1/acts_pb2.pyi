@@ -207,7 +207,7 @@ class Belief(_message.Message):
 
     @_builtins.property
     def listed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The venues of the system's latest list, in order."""
+        """The items of the system's latest list, in order."""
 
     def __init__(
         self,

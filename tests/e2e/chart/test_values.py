@@ -7,10 +7,9 @@ from importlib.metadata import version
 import pytest
 import yaml
 
-from codriver.cli.settings import CLUSTER, SERVING
-from codriver.dialogue.strategies import ASKS, STRATEGIES
 from codriver.dialogue.task import PRESETS
-from codriver.settings import SERVICES, Settings
+from codriver.models.strategies import ASKS, STRATEGIES
+from codriver.settings import CLUSTER, SERVICES, SERVING, Settings
 from stack.programs import POM
 from tests.e2e.chart.manifests import (
     AWKWARD,
@@ -29,7 +28,7 @@ def test_values_arrive_as_they_were_given(render):
     secret = {key: key for key in ("apiToken", "teacherToken", "kafkaPassword", "llmKey")}
     teacher = pods(objects)["teacher"]
     variables = environment(teacher, secret)
-    assert set(variables) <= {f"CODRIVER_{name.upper()}" for name in SERVING | CLUSTER}
+    assert set(variables) <= {f"CODRIVER_{name.upper()}" for name in SERVING + CLUSTER}
     expected = {
         "LLM_MODEL": AWKWARD,
         "LLM_KEY": "llmKey",
@@ -115,4 +114,4 @@ def test_the_chart_keeps_up_with_the_product():
     for name, choices in {"strategy": STRATEGIES, "ask": ASKS, "preset": PRESETS}.items():
         assert settings[name]["enum"] == list(choices)
     elsewhere = r"(kafka|redis|tls|whisper).*|.*_(token|key)|data|domain|grpc|health|http|metrics"
-    assert set(settings) == {n for n in SERVING | CLUSTER if not re.fullmatch(elsewhere, n)}
+    assert set(settings) == {n for n in SERVING + CLUSTER if not re.fullmatch(elsewhere, n)}

@@ -5,10 +5,10 @@ import re
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from codriver.dialogue.acts import Fields
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
 from codriver.gateway.schema import SessionReply
-from codriver.messaging.codec import Fields
-from codriver.understanding.hearing import Input
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 # An event's name comes in place of the caller's words: WELCOME, TELEPHONY_WELCOME and the like.
@@ -61,7 +61,7 @@ class DialogflowRequest(CamelCase, Webhook):
     def request_id(self) -> str:
         return self.response_id
 
-    def turn(self, interpreter: Interpreter) -> Input:
+    def turn(self, interpreter: Interpreter) -> CallerInput:
         result, ranking = self.query_result, []
         if result.intent and not result.intent.is_fallback:
             name, entities = result.intent.display_name, entities_in(result.parameters)
@@ -69,7 +69,7 @@ class DialogflowRequest(CamelCase, Webhook):
                 name = "hello" if self.greets() else "bye"
             ranking = [Intent(name, result.intent_detection_confidence, entities)]
         heard = result.speech_recognition_confidence or 1.0  # 0 means that it is not set.
-        return Input(result.query_text, interpreter.hypotheses(ranking, heard))
+        return CallerInput(result.query_text, interpreter.hypotheses(ranking, heard))
 
     def opens(self) -> bool:
         """A typed "hi" matches the welcome intent too, and must not cost the caller's wishes."""

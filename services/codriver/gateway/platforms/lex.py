@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from codriver.dialogue.acts import Fields
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
-from codriver.messaging.codec import Fields
-from codriver.understanding.hearing import Input
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 DIALOGUE, TURN = "codriver_dialogue_id", "codriver_turn"  # Session attributes.
@@ -121,10 +121,10 @@ class LexEvent(CamelCase, Webhook):
         """An intent that a client or a flow has set comes with no interpretations."""
         return self.interpretations or [LexInterpretation(intent=self.session_state.intent)]
 
-    def turn(self, interpreter: Interpreter) -> Input:
+    def turn(self, interpreter: Interpreter) -> CallerInput:
         ranking = [interpretation.plain() for interpretation in self._ranking()]
         heard = self.transcriptions and _number(self.transcriptions[0].transcription_confidence)
-        return Input(self.input_transcript, interpreter.hypotheses(ranking, heard or 1.0))
+        return CallerInput(self.input_transcript, interpreter.hypotheses(ranking, heard or 1.0))
 
     def answer(self, reply: Fields) -> Fields:
         marks = {DIALOGUE: reply["dialogue_id"], TURN: str(reply["turn"])}

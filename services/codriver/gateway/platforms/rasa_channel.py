@@ -6,9 +6,9 @@ from contextlib import suppress
 from pydantic import BaseModel, ConfigDict, RootModel
 from pydantic_core import from_json
 
+from codriver.dialogue.acts import Fields
 from codriver.gateway.platforms.webhook import Webhook
-from codriver.messaging.codec import Fields
-from codriver.understanding.hearing import Input
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Intent, Interpreter, entities_in
 
 # /intent@0.9{"entity": "value"}. Rasa reads past whatever follows.
@@ -51,18 +51,20 @@ class RasaMessage(Webhook):
         button = BUTTON.match(self.message)
         return button is not None and button[1].strip() == SESSION_START
 
-    def turn(self, interpreter: Interpreter) -> Input:
-        Input(self.message).check()  # Before its JSON is read.
+    def turn(self, interpreter: Interpreter) -> CallerInput:
+        CallerInput(self.message).check()  # Before its JSON is read.
         button = BUTTON.match(self.message)
         name = button[1].strip() if button else ""
         if not button or (len(name.split()) != 1 and not interpreter.knows(name)):
-            return Input(self.message)  # Words, which may begin with a slash.
+            return CallerInput(self.message)  # Words, which may begin with a slash.
         # A part that cannot be read is treated as Rasa treats it. A caller may have typed it.
         confidence, entities = 0.0, []
         with suppress(ValueError):
             confidence = min(float(button[2] or 1), 1.0)
             entities = entities_in(from_json(button[3] or "{}", allow_inf_nan=False))
-        return Input(self.message, interpreter.hypotheses([Intent(name, confidence, entities)]))
+        return CallerInput(
+            self.message, interpreter.hypotheses([Intent(name, confidence, entities)])
+        )
 
     def answer(self, reply: Fields) -> list[Fields]:
         return [{"recipient_id": self.session_name(), "text": reply["text"]}]

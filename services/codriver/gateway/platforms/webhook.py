@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar
 from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
 
-from codriver.messaging.codec import Fields
-from codriver.understanding.hearing import Input
+from codriver.dialogue.acts import Fields
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
 
 SessionName = Annotated[str, StringConstraints(min_length=1)]
@@ -39,7 +39,7 @@ class Webhook(BaseModel):
         """The same in a retry, and in no other request of the session. Empty if there is none."""
 
     @abstractmethod
-    def turn(self, interpreter: Interpreter) -> Input: ...
+    def turn(self, interpreter: Interpreter) -> CallerInput: ...
 
     def opens(self) -> bool:
         """Whether the platform says that a new conversation begins, whatever went before."""

@@ -1,57 +1,41 @@
-"""The bus as one table. Its order is that of publishing, and nothing is ever deleted.
-
-The end of the log and the groups' places in it are also kept in memory, so that a consumer that
-keeps up neither queries nor decodes. A rollback drops that copy.
-"""
+"""The bus on the SQLite log."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from codriver.dialogue.events import Event
+from codriver.dialogue.events import Event, Kinds
 from codriver.messaging import codec
-from codriver.messaging.bus import Kinds, Wanted
-from codriver.storage.ports import all_intact
+from codriver.messaging.batcher import Batcher, Posted
+from codriver.messaging.bus import Wanted
 from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.log import EventLog
 
-RECENT, STRIDE = 1_024, 512
-Posted = tuple[Event, Callable[[], object]]
+STRIDE = 512
+# gRPC lets in one request at a time, so under load each turn would be a transaction of its own.
+WAIT_PER_TURN, LONGEST_WAIT = 0.0001, 0.002
 
 
-class EmbeddedBus:
+class EmbeddedBus(EventLog):
     def __init__(self, database: Database) -> None:
-        self.database = database
+        super().__init__(database)
         self.subscriptions: list[EmbeddedSubscription] = []
-        #: With a scheduler, posted events wait in `posted` for its transaction.
-        self.wake_scheduler: Callable[[], None] | None = None
-        self.posted: list[Posted] = []
-        self._recent: dict[int, Event] = {}
-        self._head: int | None = None
-        self._cursors: dict[str, int] = {}
-        database.on_rollback = self._forget
+        #: A scheduler replaces both, so that posted turns are logged in its transaction.
+        self.batcher = Batcher(self.publish_posted, WAIT_PER_TURN, LONGEST_WAIT)
+        self.on_news: Callable[[], None] = lambda: None
 
-    def publish(self, events: Sequence[Event]) -> None:
-        rows = [(codec.KINDS[type(event)], codec.encode(event)) for event in events]
-        with self.database.lock:
-            position = self.head()
-            self.database.run_for_each("INSERT INTO log (kind, event) VALUES (?, ?)", rows)
-            for event in events:
-                self._recent[position := position + 1] = event
-                self._recent.pop(position - RECENT, None)
-            self._head = position
+    def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
+        self.batcher.add(event, failed, crowd)
+
+    def publish_posted(self, posted: Sequence[Posted]) -> None:
+        self.publish([event for event, _ in posted])
+
+    def published(self, events: Sequence[Event], head: int) -> None:
         # Now and then all are woken, or one that gets no events would have the whole log to skip.
-        kinds = codec.KINDS.keys() if position % STRIDE < len(events) else set(map(type, events))
+        kinds = codec.KINDS.keys() if head % STRIDE < len(events) else set(map(type, events))
         for subscription in self.subscriptions:
             if not (subscription.news.is_set() or kinds.isdisjoint(subscription.kinds)):
                 subscription.news.set()
-        if self.wake_scheduler:
-            self.wake_scheduler()
-
-    def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
-        if self.wake_scheduler is None:
-            self.publish([event])
-        else:
-            self.posted.append((event, failed))
-            self.wake_scheduler()
+        self.on_news()
 
     def subscribe(
         self, group: str | None, kinds: Kinds, wanted: Wanted | None = None
@@ -59,53 +43,10 @@ class EmbeddedBus:
         self.subscriptions.append(subscription := EmbeddedSubscription(self, group, kinds))
         return subscription
 
-    def _forget(self) -> None:
-        self._recent, self._head, self._cursors = {}, None, {}
+    def forget(self) -> None:
+        super().forget()
         for subscription in self.subscriptions:  # What they had dealt with may be waiting again.
             subscription.news.set()
-
-    def head(self) -> int:
-        with self.database.lock:
-            if self._head is None:
-                self._head = self.database.run("SELECT ifnull(max(position), 0) FROM log")[0][0]
-            return self._head
-
-    def cursor(self, group: str) -> int:
-        with self.database.lock:
-            if group not in self._cursors:
-                rows = self.database.run("SELECT position FROM cursors WHERE name = ?", group)
-                self._cursors[group] = rows[0][0] if rows else 0
-            return self._cursors[group]
-
-    def move_cursor(self, group: str, position: int) -> None:
-        with self.database.unhurried():
-            self.database.run("REPLACE INTO cursors VALUES (?, ?)", group, position)
-            self._cursors[group] = position
-
-    def read(self, after: int, kinds: Kinds, limit: int) -> tuple[list[Event], int]:
-        """Events of these kinds, and the position that has been read up to."""
-        events: list[Event] = []
-        with self.database.lock:
-            if after + 1 in self._recent or after >= self.head():
-                while len(events) < limit and (event := self._recent.get(after + 1)):
-                    after += 1
-                    if type(event) in kinds:
-                        events.append(event)
-                return events, after
-            head = self.head()
-            rows = self.database.run(
-                f"""SELECT position, event FROM log WHERE position > ? AND position <= ?
-                    AND {_is_one_of(kinds)} ORDER BY position LIMIT ?""",
-                *(after, head, limit),
-            )
-        named = ((f"the log's entry {position}", data) for position, data in rows)
-        return [*all_intact(named, tuple(kinds))], rows[-1][0] if len(rows) == limit else head
-
-    def everything(self) -> Iterator[Event]:
-        position, head = 0, self.head()
-        while position < head:
-            events, position = self.read(position, codec.KINDS, 1_000)
-            yield from events
 
 
 class EmbeddedSubscription:
@@ -138,17 +79,10 @@ class EmbeddedSubscription:
         self._position, self._polled = self._polled, None
 
     def lag(self) -> int:
-        query = f"SELECT count(*) FROM log WHERE position > ? AND {_is_one_of(self.kinds)}"
-        return int(self._bus.database.run(query, self._committed())[0][0])
+        return self._bus.count(self._committed(), self.kinds)
 
     def close(self) -> None:
         self._bus.subscriptions.remove(self)
 
     def _committed(self) -> int:
         return self._position if self._group is None else self._bus.cursor(self._group)
-
-
-def _is_one_of(kinds: Kinds) -> str:
-    if len(kinds) == len(codec.KINDS):  # An entry whose kind is damaged is then read all the same.
-        return "true"
-    return f"kind IN ({', '.join(repr(codec.KINDS[kind]) for kind in kinds)})"

@@ -6,14 +6,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from codriver.errors import Unavailable
+from codriver.messaging.batcher import Posted
 from codriver.messaging.bus import BATCH, Consumer
 from codriver.messaging.embedded.bus import EmbeddedBus
-from codriver.serving.workers import on_loop
 
 log = logging.getLogger(__name__)
-# gRPC lets in one request at a time, so under load each turn would be a batch of its own. After
-# many such batches a run waits for company, and runs go on waiting while they find enough.
-LONE_RUNS, GATHERING, COMPANY, MOST_CREDIT = 250, 0.002, 3, 20
 
 
 class Scheduler:
@@ -24,15 +21,10 @@ class Scheduler:
     """
 
     def __init__(self, bus: EmbeddedBus, hops: Sequence[Consumer], delivery: Consumer) -> None:
-        self.healthy = False
-        self._bus = bus
-        self._hops = hops
-        self._delivery = delivery
+        self._bus, self._hops, self._delivery = bus, hops, delivery
         self._loop = asyncio.get_running_loop()
-        self._due = False
-        self._stopped = False
-        self._lone_runs = self._credit = 0
-        bus.wake_scheduler = self.wake
+        self.healthy = self._due = self._stopped = False
+        bus.on_news, bus.batcher.send = self.wake, self.run
         for hop, following in pairwise(hops):
             hop.onward = following.deal_with
 
@@ -40,35 +32,19 @@ class Scheduler:
         """Any thread may call this."""
         if not self._due:
             self._due = True
-            soon = self._loop.call_soon if on_loop(self._loop) else self._loop.call_soon_threadsafe
-            soon(self._gather)
-
-    def _gather(self) -> None:
-        if not self._bus.posted:
-            self.run()
-        elif self._lone_runs >= LONE_RUNS:
-            self._loop.call_later(GATHERING, self._gathered)
-        else:
-            self._lone_runs = self._lone_runs + 1 if len(self._bus.posted) == 1 else 0
-            self.run()
-
-    def _gathered(self) -> None:
-        self._credit = min(self._credit + len(self._bus.posted) - COMPANY, MOST_CREDIT)
-        if self._credit < 0:
-            self._lone_runs = self._credit = 0
-        self.run()
+            self._loop.call_soon_threadsafe(self.run)
 
     def stop(self) -> None:
         self._stopped = self._due = True
 
-    def run(self) -> None:
+    def run(self, posted: Sequence[Posted] = ()) -> None:
         if self._stopped:
             return
-        posted, self._bus.posted = self._bus.posted, []
+        self._due = True  # What is published meanwhile is dealt with in this run.
         try:
             with self._bus.database:
                 if posted:
-                    self._bus.publish([event for event, _ in posted])
+                    self._bus.publish_posted(posted)
                 batches = [hop.step() for hop in self._hops]
                 self._due = False  # No other thread can publish while this holds the database.
             batches.append(self._delivery.step())

@@ -1,6 +1,5 @@
 """The bus on Kafka: a topic for each kind of event, keyed by dialogue."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -9,10 +8,11 @@ from typing import Any
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
 
-from codriver.dialogue.events import Event, dialogue_of
+from codriver.dialogue.events import Event, Kinds, dialogue_of
 from codriver.errors import TooLarge, Unavailable
 from codriver.messaging import codec
-from codriver.messaging.bus import Kinds, Wanted
+from codriver.messaging.batcher import Batcher, Posted
+from codriver.messaging.bus import Wanted
 from codriver.messaging.kafka.brokers import DELIVERY, TIMEOUT, TIMEOUT_MS, Brokers
 from codriver.messaging.kafka.errors import outages
 from codriver.messaging.kafka.history import decoded
@@ -20,9 +20,8 @@ from codriver.messaging.kafka.offsets import Resumption
 
 log = logging.getLogger(__name__)
 COMMIT_INTERVAL = 0.5  # A crash repeats this much. Committing each batch would add a round trip.
-# A request to Kafka costs about a millisecond in each service, however few events it carries. So
-# under load turns set out in waves, which then stay together.
-GATHERING, LONGEST_GATHERING = 0.001, 0.04  # Seconds, for each turn under way and at most.
+# A request to Kafka costs about a millisecond in each service, however few events it carries.
+WAIT_PER_TURN, LONGEST_WAIT = 0.001, 0.04
 
 
 class KafkaBus:
@@ -30,8 +29,7 @@ class KafkaBus:
         self.brokers, self.resumption = brokers, resumption
         self.subscriptions: list[KafkaSubscription] = []
         self._topics = {kind: brokers.topic(kind) for kind in codec.KINDS}
-        self._wave: list[tuple[Event, Callable[[], object]]] = []
-        self._last_wave = 0.0
+        self._batcher = Batcher(self._send_batch, WAIT_PER_TURN, LONGEST_WAIT)
         self._producer = brokers.producer()
         try:
             with outages():
@@ -51,16 +49,10 @@ class KafkaBus:
                     raise TooLarge(f"an event is larger than its topic allows: {error}") from error
 
     def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
-        self._wave.append((event, failed))
-        if not crowd:
-            self._send_wave()
-        elif len(self._wave) == 1:
-            due = self._last_wave + min(GATHERING * crowd, LONGEST_GATHERING)
-            asyncio.get_running_loop().call_later(due - time.monotonic(), self._send_wave)
+        self._batcher.add(event, failed, crowd)
 
-    def _send_wave(self) -> None:
-        wave, self._wave, self._last_wave = self._wave, [], time.monotonic()
-        for event, failed in wave:
+    def _send_batch(self, batch: Sequence[Posted]) -> None:
+        for event, failed in batch:
             try:
                 self._send(event).add_errback(lambda _, failed=failed: failed())
             except (errors.KafkaError, TooLarge) as error:

@@ -10,9 +10,9 @@ from kafka import TopicPartition
 from codriver.dialogue.events import Event
 from codriver.errors import BadInput, Unavailable
 from codriver.messaging import codec
-from codriver.messaging.bus import set_aside
 from codriver.messaging.kafka.brokers import DELIVERY, TIMEOUT_MS, Brokers, offsets_at
 from codriver.messaging.kafka.errors import outages
+from codriver.storage.damage import set_aside
 from codriver.storage.redis.keyspace import PAGE
 
 Offsets = Mapping[TopicPartition, int]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from codriver.dialogue.events import PolicyPublished
 from codriver.messaging.codec import encode
-from codriver.storage import ports
+from codriver.storage import damage, ports
 from codriver.storage.ports import MemoryEvent
 from codriver.storage.redis.keyspace import PAGE, Arguments, Keyspace, pairs
 
@@ -29,7 +29,7 @@ class RedisLearnerStore:
             for key, data in pairs(page):
                 stored[f"the replay memory's row '{key.decode(errors='replace')}'"] = data
         return iter(
-            sorted(ports.all_intact(stored.items(), MemoryEvent), key=ports.place_in_memory)
+            sorted(damage.all_intact(stored.items(), MemoryEvent), key=ports.place_in_memory)
         )
 
     def publish(self, published: PolicyPublished, weights: bytes) -> None:
@@ -39,7 +39,7 @@ class RedisLearnerStore:
     def versions(self) -> list[PolicyPublished]:
         stored = self._hash(self._keys.versions).items()
         named = ((f"policy version {version}", data) for version, data in stored)
-        return sorted(ports.all_intact(named, PolicyPublished), reverse=True)
+        return sorted(damage.all_intact(named, PolicyPublished), reverse=True)
 
     def weights(self, above: int = 0, up_to: int = 2**62) -> Iterator[tuple[int, bytes]]:
         for version in sorted(self._kept(), reverse=True):

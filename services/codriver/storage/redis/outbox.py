@@ -16,8 +16,9 @@ from itertools import islice
 from codriver.dialogue.events import Event, dialogue_of
 from codriver.errors import BadInput, TooLarge, Unavailable
 from codriver.messaging import codec
-from codriver.messaging.bus import BATCH, Bus, set_aside
-from codriver.storage.redis.keyspace import Entry, Keyspace, pairs
+from codriver.storage.damage import set_aside
+from codriver.storage.ports import Log
+from codriver.storage.redis.keyspace import PAGE, Entry, Keyspace, pairs
 
 GATHERING = 0.03  # Seconds between two trips, so that each carries more.
 TIDYING = 0.25  # Seconds between two deletions of what has been carried. Each costs Redis a sync.
@@ -26,8 +27,8 @@ PATIENCE = 3.0  # Seconds for which a request waits until its change is in the l
 
 
 class Outbox:
-    def __init__(self, keyspace: Keyspace, bus: Bus) -> None:
-        self._keyspace, self._key, self._bus = keyspace, keyspace.keys.outbox, bus
+    def __init__(self, keyspace: Keyspace, log: Log) -> None:
+        self._keyspace, self._key, self._log = keyspace, keyspace.keys.outbox, log
         self._waiting: deque[Entry] = deque()
         self._carried: deque[bytes] = deque()
         self._flushing, self._tidying = threading.Lock(), threading.Lock()
@@ -87,7 +88,7 @@ class Outbox:
     def tidy(self) -> None:
         with self._tidying:
             self._tidied = time.monotonic()
-            while names := list(islice(self._carried.copy(), 4 * BATCH)):
+            while names := list(islice(self._carried.copy(), 2 * PAGE)):
                 self._keyspace.command("XDEL", self._key, *names)
                 for _ in names:
                     self._carried.popleft()
@@ -97,7 +98,7 @@ class Outbox:
         self.tidy()
         seconds, microseconds = map(int, self._keyspace.command("TIME"))
         made_by = int(1000 * (seconds - age) + microseconds / 1000)  # An entry's id is its time.
-        while found := self._keyspace.command("XRANGE", self._key, "-", made_by, "COUNT", BATCH):
+        while found := self._keyspace.command("XRANGE", self._key, "-", made_by, "COUNT", PAGE):
             self._publish([(name, dict(pairs(rest)).get(b"event", b"")) for name, rest in found])
             self._keyspace.command("XDEL", self._key, *(name for name, _ in found))
 
@@ -109,7 +110,7 @@ class Outbox:
             except BadInput as error:
                 set_aside(f"the outbox's entry {name.decode()}: {error}")
         try:
-            self._bus.publish(events)
+            self._log.publish(events)
         except TooLarge as error:  # It must not hold up the others for ever.
             if len(entries) == 1:
                 set_aside(f"a {type(events[0]).__name__}: {error}", dialogue_of(events[0]))

@@ -22,9 +22,8 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import BadInput
 from codriver.messaging import codec
-from codriver.messaging.bus import set_aside
-from codriver.storage import logins, records
-from codriver.storage.ports import intact
+from codriver.storage import budget, logins, pins, records
+from codriver.storage.damage import intact, set_aside
 from codriver.storage.redis.keyspace import Arguments, Keyspace
 from codriver.storage.redis.store import RedisStore, outcome_of, part_name, steps_of
 from codriver.storage.summaries import summary_of
@@ -56,7 +55,7 @@ class Repair:
             return int(bool(self._run("put_newest_version", newest.version, codec.encode(newest))))
         last = max(events, key=time_of)
         if kind is BudgetSet:
-            return int(bool(self._run("put_budget", records.budget_record(last), last.time)))
+            return int(bool(self._run("put_budget", budget.budget_record(last), last.time)))
         return int(bool(self._pin(last)))
 
     def _revoke(self, revoked: LoginRevoked) -> bool:
@@ -64,7 +63,7 @@ class Repair:
         return logins.without(revoked, old) != old and self._store.swap(name, old, "")
 
     def _pin(self, pin: PolicyPinned) -> Any:
-        version = codec.encode(pin.published) if pin.published else b"", records.weights_of(pin)
+        version = codec.encode(pin.published) if pin.published else b"", pins.weights_of(pin)
         return self._run("put_pin", pin.version or "", pin.time, codec.encode(pin), *version)
 
     def _put_parts(self, kind: type[Event], page: Sequence[bytes]) -> int:

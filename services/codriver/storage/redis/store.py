@@ -1,4 +1,4 @@
-"""The store in Redis. runtime/store.py says what each operation promises.
+"""The store in Redis. storage/ports.py says what each operation promises.
 
 What it logs goes to an outbox in the same step, and from there to Kafka.
 """
@@ -19,7 +19,7 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import NotFound
 from codriver.messaging.codec import encode, encode_stored
-from codriver.storage import ports
+from codriver.storage import damage, ports
 from codriver.storage.ports import Dialogue, History, Question, Settlement, Status
 from codriver.storage.redis.keyspace import CHANGED, PAGE, Arguments, Keyspace, no_state, pairs
 from codriver.storage.redis.learner_store import RedisLearnerStore
@@ -47,7 +47,7 @@ class RedisStore(RedisLearnerStore):
     def dialogue(self, dialogue: str) -> Dialogue:
         record, _, evicted = self._dialogue(dialogue)
         if evicted:
-            raise NotFound(f"dialogue '{dialogue}' is now only in the log", record.ending)
+            raise ports.Evicted(dialogue, record.ending)
         return record
 
     def _dialogue(self, dialogue: str) -> tuple[Dialogue, bytes, bool]:
@@ -63,7 +63,7 @@ class RedisStore(RedisLearnerStore):
         ending = _part(end, DialogueEnded, "ending", dialogue)
         record = Dialogue(
             started or DialogueStarted(dialogue, 0.0, ""),
-            last or (ports.stand_in(dialogue, turns, self.replies(dialogue)) if turns else None),
+            last or (damage.stand_in(dialogue, turns, self.replies(dialogue)) if turns else None),
             ending or (DialogueEnded(dialogue, turns, 0.0, None) if end else None),
             (agent or b"").decode(errors="replace"),
         )
@@ -182,7 +182,7 @@ class RedisStore(RedisLearnerStore):
                     summary = float(began or 0), float(page[name]), success, seen
                     summaries.append(DialogueSummary.read(name.decode(), *summary, marks.decode()))
                 except (ValueError, TypeError):
-                    ports.report_damage(part_name("summary", name.decode(errors="replace")))
+                    damage.report_damage(part_name("summary", name.decode(errors="replace")))
         return summaries[::-1]
 
     def mark_reviewed(self, dialogue: str, now: float) -> None:
@@ -243,7 +243,7 @@ class RedisStore(RedisLearnerStore):
         if not set_up:
             raise no_state()
         counts = {name.decode(): int(count) for name, count in pairs(counters)}
-        published = serving and ports.intact(
+        published = serving and damage.intact(
             serving, PolicyPublished, f"policy version {int(version)}"
         )
         return Status.of(
@@ -269,7 +269,7 @@ def outcome_of(ending: DialogueEnded) -> int | str:
 
 
 def _part(data: bytes | None, kind: type[Event], field: int | str, dialogue: str) -> Any:
-    return None if data is None else ports.intact(data, kind, part_name(field, dialogue))
+    return None if data is None else damage.intact(data, kind, part_name(field, dialogue))
 
 
 def _reply_to(utterance: Utterance, data: bytes | None) -> SystemSpoke | None:
@@ -281,10 +281,10 @@ def _question(dialogue: str, data: bytes) -> Question | None:
     name = f"the question of dialogue '{dialogue}'"
     try:
         teacher, deadline, event = data.split(b"\n", 2)
-        turn = ports.intact(event, ActionProposed, name)
+        turn = damage.intact(event, ActionProposed, name)
         return Question(turn, float(deadline), teacher.decode()) if turn else None
     except ValueError:
-        ports.report_damage(name)
+        damage.report_damage(name)
         return None
 
 

@@ -8,21 +8,25 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from codriver import files
 from codriver.dialogue.events import Event, LoginRevoked
 from codriver.errors import BadInput, Unavailable
-from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.storage import records
 from codriver.storage.data_folder import DATABASE_FILES, DataFolder
-from codriver.storage.logins import LOGIN, without
+from codriver.storage.logins import LOGIN, Login, Logins, without
+from codriver.storage.pins import damaged_versions
+from codriver.storage.ports import Status
 from codriver.storage.sqlite import integrity
 from codriver.storage.sqlite.database import Database, connect, is_damage
+from codriver.storage.sqlite.log import EventLog
 from codriver.storage.sqlite.recovery import recover
 from codriver.storage.sqlite.store import SqliteStore
 
 Report = Callable[[str], None]
+Contents = tuple[Status, list[Login]]
 # Each is what zipfile raises for a changed byte in some part of an archive.
 BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
@@ -67,12 +71,12 @@ def _snapshot(source: Path, copy: Path) -> str:
 
 @contextmanager
 def log_of(folder: DataFolder, report: Report) -> Iterator[Iterator[Event]]:
-    with _intact_log(folder, report) as bus:
-        yield bus.everything()
+    with _intact_log(folder, report) as log:
+        yield log.everything()
 
 
 @contextmanager
-def _intact_log(folder: DataFolder, report: Report) -> Iterator[EmbeddedBus]:
+def _intact_log(folder: DataFolder, report: Report) -> Iterator[EventLog]:
     path = _present(folder)
     with (
         _intact_copy(folder, None, report)
@@ -80,16 +84,23 @@ def _intact_log(folder: DataFolder, report: Report) -> Iterator[EmbeddedBus]:
         else nullcontext(path) as intact,
         closing(Database(intact, read_only=True)) as database,
     ):
-        yield EmbeddedBus(database)
+        yield EventLog(database)
 
 
-@contextmanager
-def writing(folder: DataFolder, out: Path, report: Report) -> Iterator[Path]:
-    """Yields the copy of the database. The backup takes its name only once it is read back."""
+def back_up(folder: DataFolder, out: Path, report: Report) -> Contents:
+    """The backup takes its name only once it has been read back."""
+    files.check_writable(out, folder=False)
+    if out.parent.resolve() == folder.path.resolve() and out.suffix != ".zip":
+        raise BadInput(f"--out: in the data folder, {out.name} must end in .zip")
+    if not _may_replace(out, folder):
+        raise BadInput(f"--out: {out} is not an earlier backup, so it is not replaced")
     _present(folder)
-    with files.replacing(out, 0o600) as scratch, _intact_copy(folder, out.parent, report) as copy:
-        for name in integrity.damaged_rows(copy):
-            report(f"{name} is damaged")
+    damage: list[str] = []
+    with (
+        files.replacing(out, 0o600) as scratch,
+        _intact_copy(folder, out.parent, damage.append) as copy,
+    ):
+        damage += [f"{name} is damaged" for name in integrity.damaged_rows(copy)]
         with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
             copy.chmod(0o600)
             archive.write(copy, folder.database.name)
@@ -97,9 +108,24 @@ def writing(folder: DataFolder, out: Path, report: Report) -> Iterator[Path]:
                 if folder.stored_tokens():
                     archive.write(folder.tokens_file, folder.tokens_file.name)
             except BadInput as error:
-                report(f"{error}; the tokens are left out")
+                damage.append(f"{error}; the tokens are left out")
         _verify(scratch, folder)
-        yield copy
+        contents = contents_of(copy, damage.append)
+        if damage and out.exists():  # It may hold what is now lost.
+            names = (f"{out.name}.before-damage{number or ''}" for number in count())
+            out.rename(earlier := next(p for p in map(out.with_name, names) if not p.exists()))
+            damage.append(f"the backup that was there is now {earlier}")
+    for finding in damage:
+        report(finding)
+    return contents
+
+
+def contents_of(path: Path, report: Report) -> Contents:
+    with closing(Database(path, read_only=True)) as database:
+        store = SqliteStore(EventLog(database))
+        for version in damaged_versions(store):
+            report(f"policy version {version} is damaged")
+        return store.status(), Logins(store, "").all()
 
 
 def restore(backup: Path, folder: DataFolder, report: Report) -> Path | None:
@@ -136,18 +162,18 @@ def _revoke_again(folder: DataFolder, restored: Path, report: Report) -> None:
         report(f"{folder.database} cannot be read, so logins revoked since the backup work again")
         return
     with closing(Database(restored)) as database:
-        store = SqliteStore(bus := EmbeddedBus(database))
-        for revoked in sorted(revocations - _revocations(bus)):
+        store = SqliteStore(log := EventLog(database))
+        for revoked in sorted(revocations - _revocations(log)):
             records.change(store, LOGIN + revoked.name, partial(without, revoked))
-            bus.publish([revoked])
+            log.publish([revoked])
 
 
-def _revocations(bus: EmbeddedBus) -> set[LoginRevoked]:
-    events, _ = bus.read(0, [LoginRevoked], sys.maxsize)
+def _revocations(log: EventLog) -> set[LoginRevoked]:
+    events, _ = log.read(0, [LoginRevoked], sys.maxsize)
     return {event for event in events if isinstance(event, LoginRevoked)}
 
 
-def may_replace(path: Path, folder: DataFolder) -> bool:
+def _may_replace(path: Path, folder: DataFolder) -> bool:
     """Whether nothing is there but an earlier backup. A spreadsheet is a ZIP file too."""
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return True

@@ -15,9 +15,10 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import BadInput, NotFound
 from codriver.messaging import codec
-from codriver.storage import ports
+from codriver.storage import damage, ports
+from codriver.storage.damage import intact, report_damage
 from codriver.storage.logins import LOGIN, TEACHER, TESTER
-from codriver.storage.ports import Dialogue, Question, intact, report_damage
+from codriver.storage.ports import Dialogue, Question
 from codriver.storage.records import DOMAIN, PERIODS, WORDS
 from codriver.storage.sqlite.database import Damaged, Database
 from codriver.storage.summaries import DialogueSummary
@@ -62,7 +63,7 @@ def dialogue(database: Database, id: str) -> Dialogue:
     started = intact(start, DialogueStarted, f"the start of the dialogue {id}")
     last = intact(reply, SystemSpoke, turn_name(id, turns)) if turns else None
     if turns and last is None:
-        last = ports.stand_in(id, turns, replies(database, id))
+        last = damage.stand_in(id, turns, replies(database, id))
     outcome = None if success is None else bool(success)
     ending = None if ended is None else DialogueEnded(id, turns, ended, outcome, revision)
     return Dialogue(started or DialogueStarted(id, began, ""), last, ending, agent)
@@ -91,7 +92,7 @@ def replies(database: Database, id: str) -> list[SystemSpoke]:
         rows = []
         for turn in range(1, turns + 1):
             rows += rows_of(database, turn_name(id, turn), query.format("AND turn = ?"), id, turn)
-    return [*ports.all_intact(((turn_name(id, turn), data) for turn, data in rows), SystemSpoke)]
+    return [*damage.all_intact(((turn_name(id, turn), data) for turn, data in rows), SystemSpoke)]
 
 
 def finished(database: Database, since: float, limit: int) -> list[DialogueSummary]:
@@ -127,7 +128,7 @@ def questions(database: Database) -> list[Question]:
 def versions(database: Database, only: int = 0) -> Iterator[PolicyPublished]:
     query = "SELECT version, event FROM weights WHERE ? IN (version, 0) ORDER BY version DESC"
     named = ((f"policy version {at}", data) for at, data in database.run(query, only))
-    return ports.all_intact(named, PolicyPublished)
+    return damage.all_intact(named, PolicyPublished)
 
 
 def notes(database: Database) -> dict[str, bytes]:

@@ -24,12 +24,12 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import BadInput
 from codriver.messaging import codec
-from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.settings import SERVICES
-from codriver.storage import logins, records
+from codriver.storage import budget, logins, pins, records
 from codriver.storage.ports import BUDGET, PINNED, History, MemoryEvent, outdated, place_in_memory
 from codriver.storage.sorted_log import SortedLog
 from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.log import EventLog
 from codriver.storage.sqlite.queries import is_intact_record, turn_name
 from codriver.storage.sqlite.raw_pages import Pages, Row
 from codriver.storage.sqlite.store import SqliteStore
@@ -60,8 +60,8 @@ class _Recovery:
     def __init__(self, database: Database, findings: list[str]) -> None:
         self.findings, self._run = findings, database.run
         self.lost_turns: list[str] = []
-        self._bus = EmbeddedBus(database)
-        self._store = SqliteStore(self._bus)
+        self._log = EventLog(database)
+        self._store = SqliteStore(self._log)
         self._logged: set[int] = set()
         self._handled: list[tuple[str, int, str]] = []  # A dialogue's agent, and whether reviewed.
         self._horizon: float | None = None
@@ -131,12 +131,12 @@ class _Recovery:
         gaps = """SELECT * FROM (SELECT lag(position, 1, 0) OVER (ORDER BY position) + 1 AS first,
                   position - 1 AS last FROM log) WHERE first <= last"""
         self.findings += [f"the log has lost its entries {a} to {b}" for a, b in self._run(gaps)]
-        head = self._bus.head()
+        head = self._log.head()
         for history in sorted_log.histories():
             self._put_back(history)
         for row in self._handled:
             self._run("UPDATE dialogues SET agent = ?, reviewed = ? WHERE id = ?", *row)
-        if copied := self._bus.head() - head:
+        if copied := self._log.head() - head:
             self.findings.append(f"{copied:,} events had other copies, and now end the log")
         self._mend_records(sorted_log)
         if any("table weights" in finding for finding in self.findings):
@@ -145,7 +145,7 @@ class _Recovery:
             lost -= {*outdated(logged, max(logged, default=0))}
             self.findings += [f"policy version {version} is lost" for version in sorted(lost)]
         for service in SERVICES:  # None of these turns is to be answered again.
-            self._bus.move_cursor(service, self._bus.head())
+            self._log.move_cursor(service, self._log.head())
 
     def _put_back(self, history: History) -> None:
         started, replies, ending = history
@@ -157,7 +157,7 @@ class _Recovery:
         self._store.remember([e for e, at, *_, lesson in places if lesson or at >= horizon], 0.0)
         story: list[Event] = [*([started] if started.text else []), *events]
         if unlogged := [event for event in story if _identity(event) not in self._logged]:
-            self._bus.publish(unlogged)
+            self._log.publish(unlogged)
         turns = {reply.utterance.turn for reply in replies}
         last = min(max([*turns, ending.turns if ending else 0]), limits.LIVE_TURNS)
         lost = sorted({*range(1, last + 1)} - turns)
@@ -166,13 +166,13 @@ class _Recovery:
     def _mend_records(self, sorted_log: SortedLog) -> None:
         """A record that could be read is left as it is."""
         store = self._store
-        for budget in sorted_log.of_kind(BudgetSet)[-1:]:
-            store.swap(BUDGET, "", records.budget_record(budget))
+        for total in sorted_log.of_kind(BudgetSet)[-1:]:
+            store.swap(BUDGET, "", budget.budget_record(total))
         for revoked in sorted_log.of_kind(LoginRevoked):
             name = logins.LOGIN + revoked.name
             store.swap(name, old := records.read(store, name), logins.without(revoked, old))
         for pin in sorted_log.of_kind(PolicyPinned)[-1:]:
-            if pin.published and (weights := records.weights_of(pin)):
+            if pin.published and (weights := pins.weights_of(pin)):
                 row = pin.version, codec.encode(pin.published), weights
                 self._run("INSERT OR IGNORE INTO weights VALUES (?, ?, ?)", *row)
             if pin.version in [kept.version for kept in store.versions()]:

@@ -1,4 +1,4 @@
-"""The store in SQLite. runtime/store.py says what each operation promises."""
+"""The store in SQLite. storage/ports.py says what each operation promises."""
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,24 +16,24 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import NotFound
 from codriver.messaging.codec import encode, encode_stored
-from codriver.messaging.embedded.bus import EmbeddedBus
-from codriver.storage import ports, records
+from codriver.storage import damage, ports, records
 from codriver.storage.ports import Dialogue, History, MemoryEvent, Question, Settlement, Status
 from codriver.storage.sqlite import queries
+from codriver.storage.sqlite.log import EventLog
 from codriver.storage.summaries import SPENT, DialogueSummary, summary_of, tally
 
 
 class SqliteStore:
-    def __init__(self, bus: EmbeddedBus) -> None:
-        self._bus, self._database = bus, bus.database
-        self._rows = bus.database.run
+    def __init__(self, log: EventLog) -> None:
+        self._log, self._database = log, log.database
+        self._rows = log.database.run
 
     def open(self, started: DialogueStarted, most_open: int) -> None:
         with self._database as sql:
             if _insert(sql, started):
                 if _count(sql, "open") > most_open:
                     raise ports.too_many_open(most_open)
-                self._bus.publish([started])
+                self._log.publish([started])
 
     def dialogue(self, dialogue: str) -> Dialogue:
         return queries.dialogue(self._database, dialogue)
@@ -54,7 +54,7 @@ class SqliteStore:
     def answer(self, settlement: Settlement, now: float) -> SystemSpoke | None:
         with self._database as sql:
             if reply := self._settle(sql, settlement, now):
-                self._bus.publish([event for event in (reply, reply.ending(now)) if event])
+                self._log.publish([event for event in (reply, reply.ending(now)) if event])
             return reply or self.reply(*settlement.reply.utterance[:2])
 
     def _settle(
@@ -93,7 +93,7 @@ class SqliteStore:
             _keep(sql, [new], replaced=[old])
             touch = "UPDATE dialogues SET changed = ? WHERE id = ? AND ended IS NOT NULL"
             sql.execute(touch, (now, new.utterance.dialogue))
-            self._bus.publish([new])
+            self._log.publish([new])
 
     def hand_over(self, dialogue: str, old: str, new: str) -> bool:
         update = """UPDATE dialogues SET agent = ?3
@@ -107,7 +107,7 @@ class SqliteStore:
             if (ending := record.ended(success, now)) != record.ending:
                 _finish(sql, ending, was_open=record.ending is None)
                 sql.execute("DELETE FROM questions WHERE dialogue = ?", (dialogue,))
-                self._bus.publish([ending])
+                self._log.publish([ending])
             return ending
 
     def restore(self, histories: Sequence[History]) -> None:
@@ -172,7 +172,7 @@ class SqliteStore:
             elif new != old:
                 sql.execute("REPLACE INTO records VALUES (?, ?)", (name, new))
             if events:
-                self._bus.publish(events)
+                self._log.publish(events)
             return True
 
     def budget_left(self) -> int:
@@ -194,7 +194,7 @@ class SqliteStore:
     def recall(self) -> Iterator[MemoryEvent]:
         rows = self._rows("SELECT dialogue, turn, event FROM memory ORDER BY time, dialogue, turn")
         named = ((f"the memory of {queries.turn_name(*key)}", data) for *key, data in rows)
-        return ports.all_intact(named, MemoryEvent)
+        return damage.all_intact(named, MemoryEvent)
 
     def publish(self, published: PolicyPublished, weights: bytes) -> None:
         with self._database.unhurried() as sql:
@@ -203,7 +203,7 @@ class SqliteStore:
             kept = {version for (version,) in self._rows("SELECT version FROM weights")}
             doomed = ports.outdated(kept - {records.pinned(self)}, published.version)
             sql.executemany("DELETE FROM weights WHERE version = ?", zip(doomed))
-            self._bus.publish([published])
+            self._log.publish([published])
 
     def versions(self) -> list[PolicyPublished]:
         return [*queries.versions(self._database)]

@@ -1,7 +1,7 @@
 # Every item here is invented. Most foods have no item, as in a real town.
 format: 1
 item: restaurant
-items: venues.csv
+venues: venues.csv
 slots:
   name:
     role: name

@@ -1,4 +1,4 @@
-"""The three jobs of `codriver replay`, and what each prints."""
+"""What each of the three jobs of `codriver replay` prints."""
 
 import json
 from collections.abc import Iterator
@@ -9,18 +9,16 @@ from typing import Any
 import typer
 
 from codriver import files
-from codriver.cli.display import progress
-from codriver.dialogue.events import BudgetSet, DomainSet, PolicyPinned
-from codriver.dialogue.strategies import strategy_named
+from codriver.cli.display import note, progress
+from codriver.dialogue.events import BudgetSet, PolicyPinned
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
 from codriver.lab import replay
-from codriver.lab.log_locations import empty_store, note
-from codriver.learner.learner import Learner
+from codriver.lab.log_locations import empty_store
+from codriver.learner.learner import new_learner
 from codriver.learner.method import LearnerConfig
 from codriver.models import weights
 from codriver.models.registry import chooser_named
-from codriver.models.student import Student
 from codriver.settings import Settings
 from codriver.storage.sorted_log import SortedLog
 
@@ -28,22 +26,17 @@ DIFFERENCES = 5
 
 
 class Replay:
-    def __init__(
-        self,
-        sorted_log: SortedLog,
-        task: Task,
-        domain: DomainSet,
-        settings: Settings,
-        as_json: bool,
-    ) -> None:
-        self._sorted_log, self._task, self._domain = sorted_log, task, domain
-        self._settings, self._as_json = settings, as_json
+    def __init__(self, log: SortedLog, task: Task, settings: Settings, as_json: bool) -> None:
+        self._sorted_log, self._task, self._settings, self._as_json = log, task, settings, as_json
 
     def rebuild(self, *, cut_short: bool = False) -> None:
-        sorted_log, learner = self._sorted_log, self._learner()
+        sorted_log, learner = (
+            self._sorted_log,
+            new_learner(self._task, LearnerConfig.of(self._settings)),
+        )
         empty = empty_store(self._settings, sorted_log, cut_short=cut_short)
         with empty as (store, place), self._progress() as show:
-            partial = replay.rebuild(sorted_log, learner, store, self._domain, show)
+            partial = replay.rebuild(sorted_log, learner, store, show)
             status = store.status()
         if partial:
             note(f"{partial:,} dialogues lack turns: they are learned from, but not counted.")
@@ -64,7 +57,7 @@ class Replay:
         )
 
     def retrain(self, out: Path) -> None:
-        learner = self._learner()
+        learner = new_learner(self._task, LearnerConfig.of(self._settings))
         with self._progress() as show:
             dialogues = sum(1 for _ in replay.relearn(self._sorted_log, learner, show))
         files.write(out, weights.dump(learner.student))
@@ -92,12 +85,6 @@ class Replay:
         lines += ["Most often it differs like this"] if differences else []
         lines += [f"  {n:6,}  {b} in place of {a}" for (a, b), n in differences[:DIFFERENCES]]
         self._print(figures, "\n".join(lines))
-
-    def _learner(self) -> Learner:
-        settings = self._settings
-        strategy = strategy_named(settings.strategy, settings.ask)
-        start = Student.untrained(self._task, settings.seed, strategy.architecture)
-        return Learner(start, LearnerConfig(strategy, settings.seed, settings.fallback))
 
     @contextmanager
     def _progress(self) -> Iterator[replay.Progress]:

@@ -1,0 +1,91 @@
+"""A dialogue as a Python program holds it: a client's over HTTP, and a `Bot`'s directly."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from codriver.dialogue.acts import (
+    GOODBYE,
+    WELCOME,
+    Fields,
+    Hypothesis,
+    act_fields,
+    hypothesis_fields,
+)
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.events import SHADOW, SystemSpoke, Utterance
+from codriver.dialogue.turn import Pipeline, Turn
+from codriver.dialogue.wording import Speaker
+from codriver.domain.domain import Domain
+from codriver.errors import BadInput, explain
+from codriver.gateway.schema import Ending, Heard, Reply
+from codriver.understanding.caller_input import CallerInput
+
+
+class Dialogue(ABC):
+    """Counts the turns. One that failed is not counted, so making the same call again is safe."""
+
+    id: str
+    welcome: str
+    turn: int
+
+    def say(self, text: str) -> Reply:
+        return self._send(text=text)
+
+    def say_nbest(self, texts: Iterable[tuple[str, float]]) -> Reply:
+        return self._send(nbest=[{"text": text, "score": score} for text, score in texts])
+
+    def say_acts(self, hypotheses: Iterable[Hypothesis], text: str | None = None) -> Reply:
+        return self._send(hypotheses=hypothesis_fields(hypotheses), text=text)
+
+    @abstractmethod
+    def end(self, success: bool | None = None) -> Ending: ...
+
+    @abstractmethod
+    def _send(self, **fields: object) -> Reply: ...
+
+
+class LocalDialogue(Dialogue):
+    def __init__(self, pipeline: Pipeline, domain: Domain, id: str) -> None:
+        self._pipeline, self._speaker = pipeline, Speaker(domain)
+        self._belief, self._said, self._ended = Belief(), WELCOME, False
+        self.id, self.welcome, self.turn = id, self._speaker.speak(WELCOME, self._belief), 0
+
+    def end(self, success: bool | None = None) -> Ending:
+        """A bot does not learn, so it keeps no outcome."""
+        self._ended = True
+        return Ending(turns=self.turn, success=success)
+
+    def _send(self, **fields: object) -> Reply:
+        try:
+            given = CallerInput(*Heard.model_validate(fields).plain())
+            given.words.encode()
+        except ValidationError as error:
+            raise BadInput(explain(error)) from error
+        except UnicodeEncodeError as error:
+            raise BadInput("text: holds half of a surrogate pair, which is not text") from error
+        given.check()
+        if self._ended:
+            goodbye = self._speaker.speak(GOODBYE, Belief())
+            return Reply(**reply_fields(goodbye, self.turn + 1, None))
+        meant = (*(given.hypotheses or ()),)
+        utterance = Utterance(self.id, self.turn + 1, 0.0, 0.0, meant, given.words)
+        self._pipeline.run([turn := Turn(utterance, self._belief, self._said, given.texts)])
+        reply = turn.reply()
+        self._belief, self._said, self._ended = reply.belief, reply.acts, reply.ended
+        self.turn += 1
+        return Reply(**reply_fields("", self.turn, reply))
+
+
+def reply_fields(goodbye: str, turn: int, reply: SystemSpoke | None) -> Fields:
+    """A turn after the dialogue's end has no reply of its own, and gets the `goodbye`."""
+    return {
+        "turn": turn,
+        "text": reply.text if reply else goodbye,
+        "acts": act_fields(reply.acts if reply else GOODBYE),
+        "ended": reply.ended if reply else True,
+        "ignored": act_fields(reply.utterance.ignored if reply else ()),
+        "user_text": reply.utterance.text if reply else "",
+        "agreed": reply.agreed if reply and reply.chosen_by == SHADOW else None,
+    }

@@ -1,0 +1,68 @@
+"""A process's ports: gRPC, HTTP for the gateway, and those for probes and metrics."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack, closing
+from math import ceil
+
+from starlette.types import ASGIApp
+
+from codriver.serving.grpc_server import LIVENESS, GrpcServer, Service
+from codriver.serving.health import HealthChecks
+from codriver.serving.http_server import HttpServer
+from codriver.serving.metrics_app import metrics_app
+from codriver.serving.open_files import connections_by_port
+from codriver.serving.wait_for_sync import Synced, grpc_after_sync, http_after_sync
+from codriver.settings import Address, Certificate, Settings
+
+
+class Listeners:
+    def __init__(self, settings: Settings, stack: AsyncExitStack, *, http: bool) -> None:
+        """Binds the ports. `stack` closes them, last opened first."""
+        self._stack, certificate = stack, settings.certificate()
+        self._grace = ceil(settings.turn_deadline) + 1  # Every turn has its reply or error by then.
+        served = {
+            "http": http,
+            "grpc": True,
+            "health": settings.health,
+            "metrics": settings.metrics,
+        }
+        room = connections_by_port([port for port in served if served[port]])
+
+        def bound(port: str) -> tuple[Address, Certificate | None, str, int]:
+            # Kubernetes's gRPC probes cannot speak TLS, and the metrics are no secret.
+            tls = certificate if port in ("http", "grpc") else None
+            return Address.parse(getattr(settings, port)), tls, f"--{port}", room[port]
+
+        self._http = stack.enter_context(closing(HttpServer(*bound("http")))) if http else None
+        self._grpc = [GrpcServer(*bound(port)) for port in ("grpc", "health") if served[port]]
+        if settings.metrics:
+            metrics = stack.enter_context(closing(HttpServer(*bound("metrics"))))
+            metrics.start(metrics_app(), grace=1)
+            stack.push_async_callback(metrics.stop)
+        self.http = str(self._http.address) if self._http else ""
+        self.grpc = str(self._grpc[0].address)
+
+    async def open(
+        self,
+        services: Iterable[tuple[Service, str]],
+        app: ASGIApp | None,
+        health: HealthChecks,
+        named: Mapping[str, Callable[[], bool]],
+        synced: Synced | None,
+    ) -> None:
+        """Each service comes with its token. `named` are gRPC health checks other than readiness.
+
+        `synced` is for a store whose writes return before they are on the disk.
+        """
+        for service, token in services:
+            self._grpc[0].add(grpc_after_sync(service, synced) if synced else service, token)
+        if self._http and app:
+            self._http.start(http_after_sync(app, synced) if synced else app, self._grace)
+        for server in self._grpc:
+            await server.start(health.ready, {LIVENESS: health.alive, **named})
+        self._stack.push_async_callback(self._drain)
+
+    async def _drain(self) -> None:
+        stops = [server.stop(self._grace) for server in self._grpc]
+        await asyncio.gather(*stops, *([self._http.stop()] if self._http else []))

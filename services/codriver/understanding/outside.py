@@ -1,0 +1,55 @@
+"""What takes time before a turn can enter the pipeline: a recogniser, and an outside reader."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from codriver import limits
+from codriver.dialogue.acts import Acts, Hypothesis, Texts
+from codriver.errors import BadInput
+from codriver.settings import Settings
+from codriver.understanding.caller_input import CallerInput
+
+Transcribe = Callable[[bytes], Awaitable[Texts]]
+SlowRead = Callable[[Texts, Acts], Awaitable[Sequence[Hypothesis]]]
+
+
+class Outside(NamedTuple):
+    transcribe: Transcribe | None = None
+    read: SlowRead | None = None  # It takes the place of the built-in reader.
+
+    def is_needed(self, given: CallerInput) -> bool:
+        return given.audio is not None or bool(self.read and not given.hypotheses)
+
+    async def prepare(self, given: CallerInput, said: Acts) -> CallerInput:
+        if given.audio is not None:
+            if self.transcribe is None:
+                raise BadInput(
+                    "audio: the gateway takes none without --whisper or --transcribe-url"
+                )
+            given = CallerInput(nbest=_fitting(await self.transcribe(given.audio)))
+        if self.read and given.texts is not None:
+            given = given._replace(hypotheses=await self.read(given.texts, said))
+        return given
+
+
+def transcriber_for(settings: Settings) -> Transcribe | None:
+    if not (settings.whisper or settings.transcribe_url):
+        return None
+
+    from codriver.understanding.speech import Endpoint, Speech, on_a_thread
+
+    if settings.transcribe_url and settings.transcribe_model:
+        url, model = settings.transcribe_url, settings.transcribe_model
+        return Speech(Endpoint(url, model, settings.transcribe_key, settings.transcribe_language))
+    try:
+        from codriver.understanding.whisper import Whisper
+    except ModuleNotFoundError as error:
+        advice = "pip install 'codriver[speech]'"
+        raise BadInput(f"--whisper needs the speech extra: {advice}") from error
+    return Speech(on_a_thread(Whisper(settings.whisper_model).transcribe))
+
+
+def _fitting(texts: Texts) -> Texts:
+    """A recogniser that rambles is not the caller's fault, so it is cut short, not refused."""
+    room = min(limits.TEXT_CHARACTERS, limits.NBEST_CHARACTERS // max(1, len(texts)))
+    return [(text[:room], score) for text, score in texts]
