@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import uvloop
-from codriver.cli.system import serving
 
+from codriver import bootstrap
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate
@@ -53,7 +53,7 @@ async def live(seed: int, callers: int) -> tuple[list[bool], list[float]]:
         settings = Settings(
             preset="paper", teacher="paper", budget=150, seed=seed, fallback=False, **where
         )
-        async with serving(settings) as system:
+        async with bootstrap.serve(settings) as system:
             request = SimulateRequest(dialogues=2_000, callers=callers, seed=seed)
             success, students = [], []
             async for call in system.simulator.Simulate(request):

@@ -63,18 +63,18 @@ def _with_replay_memory(size):
                 yield reply._replace(utterance=utterance, belief=reply.belief._replace())
             yield DialogueEnded(str(number), len(replies), number, outcome.success)
 
-    pupil = learner.Learner(training.policy.student, LearnerConfig(STRATEGIES["guided"], 0))
+    live = learner.Learner(training.policy.student, LearnerConfig(STRATEGIES["guided"], 0))
     log, started = events(), time.process_time()
     for event in islice(log, 2 * size):
-        pupil.recall(event)
+        live.recall(event)
     filled, turns = time.process_time(), 0
     while turns < 2_000:
-        pupil.observe(event := next(log))
+        live.observe(event := next(log))
         turns += not isinstance(event, DialogueEnded)
-        pupil.catch_up()
-    arrays = sum(getattr(part, "nbytes", 0) for part in vars(pupil.memory).values())
+        live.catch_up()
+    arrays = sum(getattr(part, "nbytes", 0) for part in vars(live.memory).values())
     report(
-        f"A replay memory of {len(pupil.memory):,} turns",
+        f"A replay memory of {len(live.memory):,} turns",
         f"{arrays / 1e6:.1f} MB of arrays, {1e6 * (filled - started) / size / 2:.0f} µs to take "
         f"an event in, {1e3 * (time.process_time() - filled) / turns:.2f} ms to learn from a turn",
     )

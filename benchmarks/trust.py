@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 from benchmarks.callers import SCRIPTS, Thankful, typed_calls
 from benchmarks.reporting import report
 from benchmarks.systems import CODRIVER, TOKEN, rest, scratch, serve, timed
+from codriver.bot import make_pipeline
 from codriver.client import Client
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
@@ -21,7 +22,9 @@ from codriver.lab.episode import Episode
 from codriver.lab.measures import estimate
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
+from codriver.models.strategies import STRATEGIES
 from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.teacher.arbiter import Arbiter
 
 BUDGET, SIMULATED, DIALOGUES = 100, 800, 2_000
 FRONT_ENDS = {
@@ -66,11 +69,13 @@ def gains(folder, callers, front_end, seed):
     """Each caller's reward, less what the rules earn with the same caller."""
     task = make_task(load_domain(folder))
     plan, rules = TrainingConfig(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
+    ruled = make_pipeline(task, Arbiter(task, STRATEGIES[plan.strategy], fallback=True))
     training, found = TrainingLoop(task, rules, plan, callers, FRONT_ENDS[front_end]), []
     for number in range(DIALOGUES):
-        episode = Episode(task, call_name(seed, number), CallConditions(), callers)
+        episode = Episode(callers(task.domain, call_name(seed, number), CallConditions()))
         while not episode.over:
-            episode.act(*rules.choose([episode.situation]))
+            ruled.run([episode.turn])
+            episode.say(episode.turn.acts)
         found.append(training.run_dialogue(number)[0].reward - episode.outcome.reward)
     return found
 

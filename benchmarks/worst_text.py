@@ -30,7 +30,8 @@ from codriver.domain.english import english
 from codriver.domain.importer.folder import import_domain
 from codriver.gateway.schema import TurnBody
 from codriver.tracker.rules import Tracker
-from codriver.understanding.caller_input import CallerInput, Hearing
+from codriver.understanding.caller_input import CallerInput
+from codriver.understanding.reader import BuiltInReader
 
 LAPTOPS = Path(__file__).parents[1] / "examples" / "laptops"
 TRIES, KEPT, REPEATS = 250, 8, 15
@@ -43,7 +44,7 @@ Pattern = tuple[tuple[Word, str], ...]  # Words, each with what follows it. It i
 class Search:
     def __init__(self, domain: Domain) -> None:
         self.domain, self.chance = domain, random.Random(0)
-        self.hearing, self.tracker = Hearing(domain), Tracker(domain)
+        self.reader, self.tracker = BuiltInReader(domain), Tracker(domain)
         slot, names = domain.askable[0], domain.values[domain.name_slot]
         facts = [Act("inform", slot, domain.values[slot][0])] * 4
         shown = names[: limits.LONGEST_LIST if domain.spec.lists else 1]
@@ -94,7 +95,7 @@ class Search:
         for _ in range(repeats):
             started = time.process_time()
             (given := CallerInput(*TurnBody.model_validate_json(body).plain())).check()
-            heard = self.hearing.listen(given, said)
+            heard = given.hypotheses or self.reader.hear(given.texts, said)
             self.tracker.update(
                 Belief(), said, admit(self.domain, heard, slot_in_question(said))[0]
             )

@@ -34,8 +34,9 @@ from codriver.gateway.schema import TurnBody
 from codriver.storage.log_file import read_log, write_log
 from codriver.storage.sorted_log import SortedLog
 from codriver.tracker.rules import Tracker
-from codriver.understanding.caller_input import CallerInput, Hearing
+from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
+from codriver.understanding.reader import BuiltInReader
 from tests import front_ends
 from tests.support import HOTELS_CSV, HOTELS_YAML, acts, believe, spoke, write_hotels
 
@@ -57,7 +58,7 @@ class Target(NamedTuple):
 
 class Bot:
     def __init__(self, domain: Domain) -> None:
-        self.domain, self.hearing, self.task = domain, Hearing(domain), make_task(domain)
+        self.domain, self.reader, self.task = domain, BuiltInReader(domain), make_task(domain)
 
     def answer(self, heard: Sequence[Hypothesis], said: Acts = WELCOME) -> list[Act]:
         """Words every legal reply, and returns the acts that were ignored."""
@@ -71,7 +72,7 @@ class Bot:
 
     def take(self, given: CallerInput, said: Acts = WELCOME) -> list[Act]:
         given.check()
-        return self.answer(self.hearing.listen(given, said), said)
+        return self.answer(given.hypotheses or self.reader.hear(given.texts, said), said)
 
 
 @cache
@@ -106,10 +107,10 @@ def imported(items: Path, ontology: Path | None = None) -> None:
     with accepted():
         again = load_domain(HOME / "imported")
         assert (again.items.rows, again.values) == (domain.items.rows, domain.values)
-        run_dialogue(again)
+        converse(again)
 
 
-def run_dialogue(domain: Domain) -> None:
+def converse(domain: Domain) -> None:
     bot = Bot(domain)
     bot.take(CallerInput(" ".join(domain.items.rows[0].values())[:500]))
     bot.answer([Hypothesis(1.0, tuple(Act("request", slot) for slot in domain.slots)[:20])])
@@ -119,7 +120,7 @@ def domain(data: bytes) -> None:
     (write_hotels(HOME) / SPEC_FILE).write_bytes(data)
     loaded = load_domain(HOME)
     with accepted():
-        run_dialogue(loaded)
+        converse(loaded)
 
 
 def log(data: bytes) -> None:
@@ -195,7 +196,7 @@ TARGETS = {
     "domain": Target(
         domain,
         seeds(
-            f"{HOTELS_YAML}{LISTS}items: venues.csv\nwording: {{offer: '{{name}} {{wishes}}'}}\n",
+            f"{HOTELS_YAML}{LISTS}venues: venues.csv\nwording: {{offer: '{{name}} {{wishes}}'}}\n",
             HOTELS_YAML + "mapping:\n  intents: {a: [inform(board=full), bye]}\n",
         ),
     ),

@@ -8,7 +8,7 @@ from codriver.models.student import Student
 from tests.support import spoke
 
 
-def fallback(task, record=None, **config):
+def behind_fallback(task, record=None, **config):
     config = LearnerConfig(STRATEGIES["guided"], 0, fallback=True, **config)
     return Learner(Student.untrained(task, 0, "guided"), config, record)
 

@@ -6,11 +6,17 @@ import time
 
 from hypothesis import strategies as st
 
+from codriver.bot import make_pipeline
 from codriver.dialogue.acts import USER_TYPES, WELCOME, Act, Hypothesis, slot_in_question
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import Proposal, SystemSpoke, Utterance
 from codriver.dialogue.nbest import admit
 from codriver.dialogue.situation import Situation
+from codriver.dialogue.turn import NO_PROPOSAL, Turn
+from codriver.lab.episode import Episode
+from codriver.models.strategies import STRATEGIES
+from codriver.simulator.caller import Caller
+from codriver.teacher.arbiter import Arbiter
 from codriver.tracker.rules import Tracker
 
 HOTELS_YAML = """\
@@ -68,6 +74,27 @@ def spoke(dialogue="d", turn=1, time=1.0, deadline=100.0, **fields):
         utterance, Belief(turn), proposal, "offer", acts("reqmore()"), "", "student", 1.0
     )
     return reply._replace(**fields)
+
+
+def turn_in(situation, proposal=NO_PROPOSAL, **utterance):
+    turn = Turn(spoke(**utterance).utterance, situation.belief, proposal=proposal)
+    turn.situation = situation
+    return turn
+
+
+def arbiter_of(task, strategy="guided", fallback=True):
+    return Arbiter(task, STRATEGIES[strategy], fallback=fallback)
+
+
+def ruled(task, dialogue, conditions, tamper=lambda act: act):
+    """A simulated dialogue with the rules. Returns the episode, and its turns."""
+    episode, turns = Episode(Caller(task.domain, dialogue, conditions)), []
+    pipeline = make_pipeline(task, arbiter_of(task))
+    while not episode.over:
+        pipeline.run([episode.turn])
+        turns.append(episode.turn)
+        episode.say(tuple(map(tamper, episode.turn.acts)))
+    return episode, turns
 
 
 def nbest_lists(domain):

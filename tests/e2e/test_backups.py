@@ -152,8 +152,7 @@ def test_what_a_restore_replaces_is_kept(saved, codriver, tmp_path):
 def test_no_changed_or_cut_backup_is_restored_wrongly(tmp_path):
     with opened(folder := DataFolder(tmp_path / "data")):
         folder.tokens(None, None)
-    with backups.writing(folder, backup := tmp_path / "backup.zip", pytest.fail):
-        pass
+    backups.back_up(folder, backup := tmp_path / "backup.zip", pytest.fail)
     whole, refusals = backup.read_bytes(), 0
     with zipfile.ZipFile(backup) as archive:
         contents = {name: archive.read(name) for name in archive.namelist()}
@@ -191,11 +190,8 @@ def test_a_backup_that_fails_leaves_the_last_one(saved, tmp_path, monkeypatch):
 
     last = shutil.copy(saved.backup, tmp_path)
     monkeypatch.setattr(zipfile.ZipFile, "write", full)
-    with (
-        pytest.raises(OSError),
-        backups.writing(DataFolder(saved.data), tmp_path / "backup.zip", print),
-    ):
-        pass
+    with pytest.raises(OSError):
+        backups.back_up(DataFolder(saved.data), tmp_path / "backup.zip", print)
     assert [str(path) for path in tmp_path.iterdir()] == [last]
     assert (tmp_path / "backup.zip").read_bytes() == saved.backup.read_bytes()
 

@@ -4,28 +4,29 @@ import json
 
 import pytest
 
+from codriver.bot import make_pipeline
 from codriver.client import Act, Client
 from codriver.dialogue.acts import act_fields, hypothesis_fields
 from codriver.errors import BadInput
 from codriver.lab.episode import Episode
 from codriver.models.rules import RulePolicy
-from codriver.simulator.caller import CallConditions
+from codriver.simulator.caller import CallConditions, Caller
 
 FOOD = {"acts": [{"type": "request", "slot": "food"}]}
 
 
 def past_call(task, number):
     """The other bot is the rules, but it always asks for the price first."""
-    episode, rules, turns = Episode(task, f"past-{number}", CallConditions()), RulePolicy(task), []
+    episode = Episode(Caller(task.domain, f"past-{number}", CallConditions()))
+    pipeline, rules, turns = make_pipeline(task), RulePolicy(task), []
     while not episode.over:
-        situation = episode.situation
+        pipeline.run([episode.turn], until="propose")
+        situation, heard = episode.turn.situation, episode.turn.utterance.hypotheses
         [action] = rules.choose([situation])
         if action.startswith("request_") and not situation.slots["pricerange"].known:
             action = "request_pricerange"
         acts = task.actions.perform(action, situation)
-        turns.append(
-            {"hypotheses": hypothesis_fields(episode.heard), "bot": {"acts": act_fields(acts)}}
-        )
+        turns.append({"hypotheses": hypothesis_fields(heard), "bot": {"acts": act_fields(acts)}})
         episode.say(acts)
     return {"turns": turns, "success": episode.outcome.success}
 

@@ -2,13 +2,14 @@ import secrets
 from contextlib import ExitStack, asynccontextmanager, closing
 
 import pytest
-from codriver.cli.system import serving
 
+from codriver import bootstrap
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.messaging.kafka.bus import KafkaBus
 from codriver.settings import Settings
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.sqlite.database import Database
+from tests.integration.running import custom
 
 
 @pytest.fixture
@@ -49,7 +50,9 @@ def start(tmp_path):
     @asynccontextmanager
     async def started(**settings):
         settings = {"publish_interval": 0.01, "ask": "early", **settings}
-        async with serving(Settings(data=tmp_path, http=":0", grpc=":0", **settings)) as system:
+        async with bootstrap.serve(
+            Settings(data=tmp_path, http=":0", grpc=":0", **settings), custom()
+        ) as system:
             yield system
 
     return started

@@ -3,7 +3,27 @@
 import asyncio
 import functools
 
+from codriver.bootstrap import Custom
+from codriver.learner.trainer import TrainerProcess
+from codriver.teacher import corrections
 from codriver.v1.simulator_pb2 import SimulateRequest
+
+trainer = functools.cache(TrainerProcess)  # It keeps nothing, and takes seconds to load torch.
+
+
+def custom(**objects):
+    return Custom(trainer=trainer(), **objects)
+
+
+def correct(system, teacher, dialogue, turn, action, seconds=0.0, seen=None):
+    reply = corrections.answered(system.inbox, dialogue, turn)
+    corrections.correct(system.inbox, teacher, reply, action, seconds, seen)
+
+
+def undo(system, teacher, dialogue, turn, seen=None):
+    corrections.undo(
+        system.inbox, teacher, corrections.answered(system.inbox, dialogue, turn), seen
+    )
 
 
 def in_loop(test):

@@ -1,4 +1,4 @@
-"""The contract of runtime/bus.py, on SQLite and on Kafka."""
+"""The contract of messaging/bus.py, on SQLite and on Kafka."""
 
 import threading
 from functools import partial

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from codriver.cli.system import serving
 
+from codriver import bootstrap
 from codriver.dialogue.events import ActionProposed, DialogueEnded, DialogueStarted, SystemSpoke
 from codriver.errors import BadInput, NotFound, Unavailable
 from codriver.messaging import codec
@@ -26,7 +26,7 @@ from codriver.storage.sqlite.database import Database
 from codriver.storage.sqlite.opening import opened
 from codriver.storage.sqlite.raw_pages import PAGE, Pages
 from codriver.storage.sqlite.store import SqliteStore
-from tests.integration.running import begin, in_loop, say, simulate, until
+from tests.integration.running import begin, custom, in_loop, say, simulate, until
 
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
 NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as a sound page does.
@@ -34,7 +34,7 @@ NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as a sound
 
 def served(folder):
     settings = {"publish_interval": 0.01, "ask": "early", "budget": 30}
-    return serving(Settings(data=folder.path, http=":0", grpc=":0", **settings))
+    return bootstrap.serve(Settings(data=folder.path, http=":0", grpc=":0", **settings), custom())
 
 
 def contents(database):
@@ -110,8 +110,7 @@ def overwrite(folder, *numbers, data=bytes(PAGE)):
 @contextmanager
 def restored(folder, findings):
     """The way out that every refusal names."""
-    with backups.writing(folder, backup := folder.path.with_name("backup.zip"), findings.append):
-        pass
+    backups.back_up(folder, backup := folder.path.with_name("backup.zip"), findings.append)
     backups.restore(backup, folder, print)
     with opened(folder) as database:
         yield database
@@ -297,7 +296,7 @@ async def test_callers_and_the_console_are_served_around_damaged_rows(original, 
         assert await console_pages(system, call) == {200}
         await say(system, call, 3, "in the centre")
         assert {*system.store.reply(call, 3).belief.goals} == {"pricerange", "area"}
-        await until(lambda: system.learner.learner and system.ready())
+        await until(lambda: system.learner.learner and system.process.ready())
 
 
 @in_loop
@@ -325,8 +324,8 @@ async def test_health_is_red_once_a_write_has_met_a_damaged_page(folder, monkeyp
     async with served(folder) as system:
         with pytest.raises(Unavailable, match="damaged page; restart"):
             begin(system)
-        system.scheduler.run()
-        assert not system.ready() and not system.alive()
+        system.process.scheduler.run()
+        assert not system.process.ready() and not system.process.alive()
     async with served(folder) as system:
         assert (await say(system, begin(system)))["turn"] == 1
 

@@ -11,9 +11,10 @@ from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.models import weights
 from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
+from codriver.policy.policy import Policy
 from codriver.policy.service import PolicyService
 from codriver.storage.sqlite.store import SqliteStore
-from tests.learning import earn_trust, fallback, hold, pass_the_brake
+from tests.learning import behind_fallback, earn_trust, hold, pass_the_brake
 from tests.support import spoke
 
 
@@ -29,7 +30,7 @@ def bus(database):
 @pytest.fixture
 def store(bus, hotels):
     """Its brake has version 1 to go back to."""
-    store, learner = SqliteStore(bus), fallback(hotels)
+    store, learner = SqliteStore(bus), behind_fallback(hotels)
     earn_trust(learner)
     learner.next_version()
     pass_the_brake(learner)
@@ -79,5 +80,5 @@ def test_a_damaged_pinned_version_does_not_let_a_newer_one_answer(store, bus, ho
     store.publish(PolicyPublished(3, 3.0), weights.dump(replace(untrained, version=3)))
     store.publish(PolicyPublished(2, 2.0), flipped(next(store.weights(1, 2))[1]))
     store.swap("pinned", "", "2")
-    assert PolicyService(untrained, bus, store, 0).policy.pinned.version == 1
+    assert PolicyService(None, Policy(untrained, 0), bus, store).policy.pinned.version == 1
     assert "policy version 2: is damaged" in caplog.text

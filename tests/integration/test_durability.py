@@ -113,7 +113,7 @@ async def test_whatever_is_acknowledged_survives_a_power_cut(start, disk):
         lesson = f"dialogues/{dialogue}/turns/1/correct"
         assert await owner(lesson, advice, action="request_area") == "request_area"
         assert await owner("pin", records.pinned, version=version) == version
-        assert await owner("budget", records.topped_up, turns=5) == 5
+        assert await owner("budget", budget.topped_up, turns=5) == 5
         assert await owner("logins", logins, name="Ada", role="teacher") == ["Ada"]
         assert await owner("logins/revoke", logins, name="Ada") == []
 
@@ -165,7 +165,7 @@ async def test_nothing_waits_for_a_sync_of_the_learner_or_of_presence(start, dis
         await until(lambda: system.store.status().policy_version > version)
         system.inbox.attend("Ada")
         system.bus.database.failing = True
-        await until(system.ready)
+        await until(system.process.ready)
         assert (await call("v1/status", "GET")).is_success and disk.syncs == syncs
 
 
@@ -179,7 +179,7 @@ async def test_after_a_sync_has_failed_nothing_is_acknowledged(start, disk):
             assert refusal.status_code == 503 and "Input/output error" in refusal.json()["error"]
             disk.error = None
         assert (await call("healthz", "GET")).status_code == 503
-        assert not system.ready() and not system.alive()
+        assert not system.process.ready() and not system.process.alive()
 
 
 @in_loop
@@ -187,9 +187,9 @@ async def test_a_disk_that_hangs_is_an_error_until_it_answers(start, disk):
     async with start(turn_deadline=0.3) as system, client_of(system) as call:
         disk.working.clear()
         assert "has not synced" in (await call("v1/dialogues")).json()["error"]
-        assert not system.ready()
+        assert not system.process.ready()
         disk.working.set()
-        await until(system.ready)
+        await until(system.process.ready)
 
 
 @pytest.mark.parametrize("name", ["codriver.db", "codriver.db-wal"])
@@ -199,7 +199,7 @@ async def test_no_turn_is_answered_into_a_deleted_file(start, tmp_path, name):
         await say(system, dialogue := begin(system))
         (tmp_path / name).unlink()
         refusal = await call(f"v1/dialogues/{dialogue}/turns", turn=2, text="thai")
-        assert "deleted" in refusal.json()["error"] and not system.ready()
+        assert "deleted" in refusal.json()["error"] and not system.process.ready()
 
 
 def test_a_new_file_is_synced_before_it_is_named_and_its_folder_after(tmp_path, monkeypatch):
@@ -248,6 +248,5 @@ def test_only_the_writer_checkpoints_and_the_log_stays_short(tmp_path, monkeypat
         assert max([*log_sizes(range(150, 200))][-20:]) < 1.5 * wal.WAL_BYTES
         with backups.log_of(folder, pytest.fail) as events:
             assert len([*events]) == 200
-        with backups.writing(folder, tmp_path / "backup.zip", pytest.fail):
-            pass
+        backups.back_up(folder, tmp_path / "backup.zip", pytest.fail)
     assert writers == []

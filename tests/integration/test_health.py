@@ -28,7 +28,7 @@ async def serving(system, name):
 
 
 async def assert_only_learning_has_stopped(system, cause):
-    await until(lambda: cause in system.not_learning())
+    await until(lambda: cause in system.process.not_learning())
     health = await get(system, "healthz")
     assert health.status_code == 503 and cause in health.json()["error"]
     names = ("", "codriver.v1.LearnerService", "codriver.v1.GatewayService", "liveness")
@@ -51,7 +51,7 @@ async def test_a_learner_that_cannot_start_is_reported_once_and_buys_no_lessons(
         assert system.store.status().budget_spent == 6
         assert caplog.text.count("the learner failed") == 1
         monkeypatch.undo()
-        await until(lambda: not system.not_learning())
+        await until(lambda: not system.process.not_learning())
         assert (await get(system, "healthz")).status_code == 200
 
 

@@ -15,7 +15,7 @@ from codriver.messaging.kafka import brokers as brokers_module
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.messaging.kafka.bus import KafkaBus
 from codriver.messaging.kafka.history import read_log
-from codriver.messaging.turn_client import Manners, TurnClient
+from codriver.messaging.turn_client import TurnClient
 from codriver.settings import Settings
 from codriver.v1.events_pb2 import Event
 from tests.integration.running import in_loop
@@ -119,12 +119,12 @@ def test_tls_and_sasl(kafka, brokers, certificates, monkeypatch):
 
 
 @in_loop
-async def test_an_idle_switchboard_naps_only_once_it_has_caught_up(kafka_bus, restaurants):
-    board = TurnClient(restaurants.domain, kafka_bus, None, Manners(20, 60, 10))
+async def test_an_idle_turn_client_naps_only_once_it_has_caught_up(kafka_bus):
+    client = TurnClient(None, "", kafka_bus, None, Settings())
     kafka_bus.publish([spoke(f"d{number}") for number in range(2_000)])
     naps = []
-    board._spoke.wait = lambda seconds: naps.append(board.consumer.lag())
+    client._spoke.wait = lambda seconds: naps.append(client.consumer.lag())
     [subscription] = kafka_bus.subscriptions
     while sum(subscription._positions.values()) < 2_000:
-        board.listen(5.0)
+        client.listen(5.0)
     assert set(naps) == {0}

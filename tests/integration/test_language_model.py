@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from codriver.domain.domain import BUILT_IN
-from codriver.teacher import language_model
+from codriver.teacher import background
 from tests.integration.running import begin, in_loop, say, until
 
 KEY = "sk-never-in-a-log"
@@ -108,7 +108,7 @@ async def test_a_rate_limit_is_respected_and_the_next_teacher_takes_over(start, 
 
 @in_loop
 async def test_a_slow_model_delays_no_other_dialogue_and_is_not_paid(start, endpoint, monkeypatch):
-    monkeypatch.setattr(language_model, "AT_ONCE", 1)
+    monkeypatch.setattr(background, "AT_ONCE", 1)
     endpoint.released.clear()
     async with start(**endpoint.settings, budget=5, teacher_wait=4) as system:
         slow = asyncio.ensure_future(first_reply(system))

@@ -11,12 +11,11 @@ import pytest
 from codriver import limits
 from codriver.dialogue.events import DialogueStarted, SystemSpoke, UserSpoke
 from codriver.errors import Overloaded
-from codriver.learner import service
-from codriver.messaging.embedded import scheduler
 from codriver.messaging.embedded.bus import STRIDE
 from codriver.messaging.turn_client import SWEPT_AT_ONCE
-from codriver.serving.workers import Worker, on_loop
+from codriver.serving.workers import Worker
 from codriver.settings import SERVICES
+from tests.integration import running
 from tests.integration.running import begin, in_loop, say, simulate, until
 
 
@@ -50,7 +49,7 @@ async def test_past_capacity_new_dialogues_are_refused_and_open_ones_finish(star
 async def test_callers_whose_welcome_waits_for_the_disk_count_as_busy(start, monkeypatch):
     async def ring():
         dialogue = begin(system)
-        await system.commits.wait()
+        await system.process.commits.wait()
         return dialogue
 
     monkeypatch.setattr(limits, "BUSY_TURNS", 10)
@@ -65,7 +64,7 @@ async def test_a_restart_has_only_the_end_of_the_log_to_read(start):
     async with start(budget=0) as system:
         while system.bus.head() < 4 * STRIDE:
             await simulate(system, 50)
-        system.scheduler.run()
+        system.process.scheduler.run()
         behind = [system.bus.head() - system.bus.cursor(name) for name in SERVICES[1:4]]
     assert max(behind) <= STRIDE
 
@@ -79,46 +78,16 @@ async def test_a_turn_is_logged_as_it_came_and_as_it_was_answered(start):
 
 
 @in_loop
-async def test_a_thread_with_a_loop_of_its_own_is_not_taken_for_the_servers():
-    async def elsewhere(loop):
-        return on_loop(loop)
-
-    loop = asyncio.get_running_loop()
-    assert on_loop(loop) and not await asyncio.to_thread(asyncio.run, elsewhere(loop))
-
-
-@in_loop
-async def test_turns_that_come_one_at_a_time_are_gathered_only_while_they_have_company(
-    start, monkeypatch
-):
-    monkeypatch.setattr(scheduler, "LONE_RUNS", 5)
-    monkeypatch.setattr(scheduler, "GATHERING", 0.5)
-    async with start(budget=0) as system:
-        batches, onward = [], system.tracker.consumer.onward
-        system.tracker.consumer.onward = lambda turns: batches.append(len(turns)) or onward(turns)
-        dialogues = [begin(system) for _ in range(40)]
-        for dialogue in dialogues[:6]:
-            await say(system, dialogue)
-        turns = []
-        for dialogue in dialogues[6:]:
-            turns.append(say(system, dialogue))
-            for _ in range(4):  # Enough passes of the loop for a turn to be answered.
-                await asyncio.sleep(0)
-        await asyncio.gather(*turns)
-    assert batches == [1] * 11 + [29]
-
-
-@in_loop
 async def test_a_step_forward_of_the_clock_ends_no_dialogue_before_its_time(start, monkeypatch):
     async with start(idle_timeout=600) as system:
-        board, dialogue = system.turn_client, begin(system)
-        board._clock = lambda: time.time() + 7_200
+        client, dialogue = system.turn_client, begin(system)
+        client._clock = lambda: time.time() + 7_200
         for _ in range(2):
-            board._end_abandoned()
+            client._end_abandoned()
         assert system.store.live(10) == [dialogue]
         later = SimpleNamespace(monotonic=lambda: time.monotonic() + 601)
         monkeypatch.setattr("codriver.messaging.turn_client.time", later)
-        board._end_abandoned()
+        client._end_abandoned()
         assert system.store.live(10) == []
 
 
@@ -145,7 +114,7 @@ async def test_turns_are_taken_in_while_the_trainer_works(start, monkeypatch):
         return steps(*given)
 
     released = threading.Event()
-    monkeypatch.setattr(service, "_trainer", lambda: SimpleNamespace(run=run))
+    monkeypatch.setattr(running, "trainer", lambda: SimpleNamespace(run=run))
     async with start() as system:
         await system.learning()
         for count in range(1, 4):

@@ -4,8 +4,8 @@ import asyncio
 import shutil
 
 import pytest
-from codriver.cli.system import serving
 
+from codriver import bootstrap
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput
@@ -14,6 +14,7 @@ from codriver.models.rules import RulePolicy
 from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
+from tests.integration.running import custom
 from tests.support import essence
 
 
@@ -30,7 +31,7 @@ def serve(tmp_path, folder):
     def run(use, **settings):
         async def served():
             where = {"data": tmp_path / "data", "http": ":0", "grpc": ":0", "domain": folder}
-            async with serving(Settings(**where | settings)) as system:
+            async with bootstrap.serve(Settings(**where | settings), custom()) as system:
                 return await use(system)
 
         return asyncio.run(asyncio.wait_for(served(), 120))

@@ -1,4 +1,4 @@
-"""The contract of runtime/store.py, on SQLite and on Redis."""
+"""The contract of storage/ports.py, on SQLite and on Redis."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ from codriver.storage.redis.outbox import Outbox
 from codriver.storage.redis.store import RedisStore
 from codriver.storage.sqlite.database import Database
 from codriver.storage.sqlite.store import SqliteStore
-from codriver.storage.summaries import DialogueSummary, Mark
+from codriver.storage.summaries import DialogueSummary, TurnSummary
 from tests.support import spoke
 
 
@@ -241,9 +241,9 @@ def test_restored_dialogues_are_as_if_they_had_been_held(new_store):
     restored.restore(histories * 2)
     for store in (held, restored):
         [digest] = store.finished(0.0, 10)
-        marks = [Mark("student", 0, 0.0, None), Mark("teacher", 0, 0.0, True)]
-        assert digest._replace(marks=sorted(digest.marks)) == DialogueSummary(
-            "a", 0.0, 3.0, True, False, marks
+        turns = [TurnSummary("student", 0, 0.0, None), TurnSummary("teacher", 0, 0.0, True)]
+        assert digest._replace(turns=sorted(digest.turns)) == DialogueSummary(
+            "a", 0.0, 3.0, True, False, turns
         )
         assert store.finished(3.0, 10) == []
         for dialogue in "ab":

@@ -6,30 +6,38 @@ from random import Random
 
 import pytest
 
+from codriver.bot import make_pipeline
 from codriver.dialogue.events import DialogueEnded, SystemSpoke
 from codriver.errors import Expired, Unavailable
 from codriver.lab.training import TrainingConfig, TrainingLoop
-from codriver.messaging.turn_client import Manners, TurnClient
+from codriver.messaging.turn_client import TurnClient
 from codriver.models.rules import RulePolicy
+from codriver.teacher.model_teacher import ModelTeacher
 from codriver.v1.learner_pb2 import SetPausedRequest
 from tests.integration.running import begin, in_loop, logged, say, simulate, until
 from tests.support import essence
 
 
-@pytest.mark.parametrize("strategy", ["eapc", "ca", "guided"])
+@pytest.mark.parametrize(
+    ("strategy", "fallback", "dialogues"),
+    [("eapc", False, 60), ("ca", False, 60), ("guided", False, 60), ("guided", True, 160)],
+)
 @in_loop
-async def test_one_seed_gives_the_same_dialogues_as_direct_calls(start, restaurants, strategy):
-    training = TrainingLoop(
-        restaurants, RulePolicy(restaurants), TrainingConfig(strategy, budget=150, seed=4)
-    )
-    direct = [training.run_dialogue(number)[1] for number in range(60)]
-    async with start(
-        strategy=strategy, budget=150, seed=4, fallback=False, lock_step=True, ask=None
-    ) as system:
-        calls = await simulate(system, 60, callers=1, seed=4)
+async def test_one_seed_gives_the_same_dialogues_as_direct_calls(
+    start, restaurants, strategy, fallback, dialogues
+):
+    settings = {"strategy": strategy, "budget": 150, "seed": 4, "fallback": fallback}
+    training = TrainingLoop(restaurants, RulePolicy(restaurants), TrainingConfig(**settings))
+    direct = [training.run_dialogue(number)[1] for number in range(dialogues)]
+    async with start(**settings, lock_step=True, ask=None) as system:
+        calls = await simulate(system, dialogues, callers=1, seed=4)
         served = [system.store.replies(call.dialogue_id) for call in calls]
 
     assert essence(served) == essence(direct)
+    assert {reply.chosen_by for replies in direct for reply in replies} >= {
+        "student",
+        "fallback" if fallback else "student",
+    }
 
 
 @pytest.mark.parametrize("strategy", ["eapc", "guided"])
@@ -67,11 +75,13 @@ async def test_events_doubled_and_reordered_have_one_effect(start):
 @in_loop
 async def test_the_same_turn_at_two_gateways_has_one_reply(start):
     async with start(budget=10) as system:
-        other = TurnClient(system.task.domain, system.bus, system.store, Manners(20, 60, 10))
+        other = TurnClient(
+            make_pipeline(system.task), "", system.bus, system.store, system.settings
+        )
         dialogue = begin(system)
         for turn in (1, 2, 3):
             here = say(system, dialogue, turn, "thai")
-            there = asyncio.ensure_future(other.speak(dialogue, turn, lambda said: []))
+            there = asyncio.ensure_future(other.speak(dialogue, turn, []))
             await here
             await until(lambda there=there: other.consumer.step() or there.done())
             assert (await there).text == here.result()["text"]
@@ -88,7 +98,7 @@ async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
             await say(system, dialogue)
         system.tracker.consumer.onward = onward
         system.bus.publish(late)
-        system.scheduler.run()
+        system.process.scheduler.run()
         assert (logged(system, SystemSpoke), system.store.budget_left()) == ([], 5)
         assert (await say(system, dialogue))["turn"] == 1
 
@@ -102,12 +112,12 @@ async def test_a_full_disk_is_an_explicit_error_and_service_resumes(start):
             sql.execute(f"PRAGMA max_page_count = {pages + 6}")
         results = await asyncio.gather(*(say(system, d) for d in dialogues), return_exceptions=True)
         assert all(isinstance(result, Unavailable | Expired) for result in results)
-        assert not system.scheduler.healthy
+        assert not system.process.scheduler.healthy
         with system.bus.database as sql:
             sql.execute("PRAGMA max_page_count = 1000000")
         await asyncio.gather(*(say(system, dialogue) for dialogue in dialogues))
         assert len(logged(system, SystemSpoke)) == 60 == system.store.status().budget_spent
-        assert system.scheduler.healthy
+        assert system.process.scheduler.healthy
 
 
 @in_loop
@@ -120,12 +130,10 @@ async def test_abandoned_dialogues_expire_with_no_outcome(start):
 
 
 @in_loop
-async def test_a_stopped_learner_and_a_broken_teacher_silence_nobody(start, monkeypatch):
+async def test_a_stopped_learner_and_a_broken_teacher_silence_nobody(start):
     async with start(budget=50) as system:
         await system.learner.SetPaused(SetPausedRequest(paused=True))
-        monkeypatch.setattr(
-            system.teacher.teachers[0].chooser, "choose", lambda situations: ["nonsense"]
-        )
+        system.teacher.chain.teachers = [ModelTeacher("broken", lambda turn: "nonsense")]
         calls = await simulate(system, 30)
         assert all(call.fallback_turns == call.turns for call in calls)
         assert system.store.status()[:3] == (50, 0, 0)

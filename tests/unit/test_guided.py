@@ -18,7 +18,7 @@ from codriver.models.rules import RulePolicy
 from codriver.models.strategies import ASKS, STRATEGIES
 from codriver.models.student import Student
 from codriver.teacher.asking import Asker
-from tests.learning import fallback, hold
+from tests.learning import behind_fallback, hold
 from tests.support import believe, spoke
 
 
@@ -148,7 +148,7 @@ def test_the_brake_undoes_a_poisoned_learner_and_asks_more(restaurants, caplog):
 
 
 def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_trained_it(hotels):
-    learner, reliances = fallback(hotels), []
+    learner, reliances = behind_fallback(hotels), []
     for number in range(1_600):
         hold(learner, f"d{number}", number % 10 > 0, variety=number % 200)
     while learner.learn():
@@ -157,7 +157,7 @@ def test_a_learner_that_is_outrun_relies_on_its_critic_only_as_far_as_it_has_tra
 
 
 def test_a_restart_does_not_forget_that_the_learner_was_outrun(hotels):
-    first, second = fallback(hotels), fallback(hotels)
+    first, second = behind_fallback(hotels), behind_fallback(hotels)
     for number in range(6_000):
         hold(first, f"d{number}", True, variety=number % 200)
     first.learn()

@@ -204,7 +204,7 @@ def test_rasa_parses_each_text_that_has_words(domain):
     with outside_service() as rasa:
         rasa.answer = lambda body: (200, rasa_parse({json.loads(body)["text"]: 1}))
         texts = [("affirm", 0.6), (" ", 0.1), ("repeat", 0.3)]
-        hypotheses = asyncio.run(RasaNlu(domain, rasa.url, "a&b")(texts))
+        hypotheses = asyncio.run(RasaNlu(domain, rasa.url, "a&b").read(texts, ()))
     assert scores(hypotheses) == {"affirm()": 0.6, "repeat()": 0.3}
     assert [path for path, *_ in rasa.requests] == ["/model/parse?token=a%26b"] * 2
 
@@ -213,7 +213,7 @@ def test_rasa_parses_each_text_that_has_words(domain):
 def test_rasas_failure_is_named_without_its_token(domain, status, cause):
     with outside_service() as rasa, pytest.raises(Unavailable, match=cause) as caught:
         rasa.answer = lambda _: (status, {"message": "s3cret"})
-        asyncio.run(RasaNlu(domain, rasa.url, "s3cret")([("hi", 1)]))
+        asyncio.run(RasaNlu(domain, rasa.url, "s3cret").read([("hi", 1)], ()))
     assert "s3cret" not in str(caught.value)
 
 

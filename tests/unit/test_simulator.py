@@ -11,26 +11,22 @@ from codriver.dialogue.acts import WELCOME, Act
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
 from codriver.lab import environment
-from codriver.lab.episode import Episode
 from codriver.lab.evaluation import evaluate
 from codriver.models.rules import RulePolicy
 from codriver.simulator.caller import CallConditions
 from codriver.simulator.channel import Channel
 from codriver.simulator.goal import Goal, draw_goal
 from codriver.simulator.user import HANG_UP, Patience, User
-from tests.support import acts
+from tests.support import acts, ruled
 
 CLEAR = CallConditions(noise=False)
 
 
 def success_with(task, tamper):
     """The rules' success without noise, when each of their acts is tampered with."""
-    rules, outcomes = RulePolicy(task), []
+    outcomes = []
     for number in range(100):
-        episode = Episode(task, f"d{number}", CLEAR)
-        while not episode.over:
-            honest = task.actions.perform(rules.choose([episode.situation])[0], episode.situation)
-            episode.say(tuple(tamper(act) for act in honest))
+        episode, _ = ruled(task, f"d{number}", CLEAR, tamper)
         goal = episode.caller.user.goal
         outcomes += [episode.outcome.success] if "phone" in goal.requests else []
     return fmean(outcomes)
@@ -142,7 +138,7 @@ def test_the_gymnasium_environment_keeps_the_contract_and_the_reward():
     task, rewards, over = env.unwrapped.task, [], False
     env.reset(seed=1)
     while not over:
-        [action] = RulePolicy(task).choose([env.unwrapped.episode.situation])
+        [action] = RulePolicy(task).choose([env.unwrapped.episode.turn.situation])
         _, reward, over, _, info = env.step(task.actions.index[action])
         rewards.append(reward)
     assert info["is_success"] and rewards == [-1] * (len(rewards) - 1) + [29]

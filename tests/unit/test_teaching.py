@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from codriver.dialogue.events import ActionProposed, BeliefUpdated, Proposal
+from codriver.bot import make_pipeline
+from codriver.dialogue.events import Proposal
 from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import TrainingConfig, train
@@ -15,13 +16,11 @@ from codriver.models.rules import RulePolicy
 from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from codriver.teacher.arbiter import Advice, Arbiter
-from tests.support import acts, believe, spoke
+from tests.support import acts, arbiter_of, believe, spoke, turn_in
 
 
 def proposed(situation, trusted=False, turn=1):
-    proposal = Proposal("offer", 0.9, "offer", 7, trusted)
-    return ActionProposed(spoke(turn=turn).utterance, situation.belief, proposal)
+    return turn_in(situation, Proposal("offer", 0.9, "offer", 7, trusted), turn=turn)
 
 
 @pytest.mark.parametrize(
@@ -35,8 +34,8 @@ def proposed(situation, trusted=False, turn=1):
 )
 def test_a_taught_turn(hotels, strategy, advice, expected):
     situation = believe(hotels, "inform(quarter=hills)")
-    arbiter = Arbiter(hotels, STRATEGIES[strategy], None)
-    reply = arbiter.taught(proposed(situation), situation, Advice("t", advice))
+    arbiter = arbiter_of(hotels, strategy, fallback=False)
+    reply = arbiter.taught(proposed(situation), "t", advice)
     assert (reply.action, reply.chosen_by, reply.critique, reply.probability) == expected
     assert reply.teacher == "t"
 
@@ -44,9 +43,7 @@ def test_a_taught_turn(hotels, strategy, advice, expected):
 def test_a_masked_action_is_not_an_answer(hotels):
     situation = believe(hotels, "inform(quarter=hills)")
     with pytest.raises(BadInput, match="'bye' is not one of"):
-        Arbiter(hotels, STRATEGIES["ea"], None).taught(
-            proposed(situation), situation, Advice("t", "bye")
-        )
+        arbiter_of(hotels, "ea").taught(proposed(situation), "t", "bye")
 
 
 @pytest.mark.parametrize(
@@ -61,8 +58,8 @@ def test_a_masked_action_is_not_an_answer(hotels):
 )
 def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, trusted, asks):
     situation = believe(hotels, heard)
-    arbiter = Arbiter(hotels, STRATEGIES[strategy], RulePolicy(hotels))
-    assert arbiter.wants_advice(proposed(situation, trusted), situation) == asks
+    arbiter = arbiter_of(hotels, strategy)
+    assert arbiter.wants_advice(proposed(situation, trusted)) == asks
 
 
 @pytest.mark.parametrize(
@@ -71,21 +68,22 @@ def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, 
 )
 def test_the_rules_stand_in_for_an_untrusted_student(hotels, fallback, trusted, by):
     situation = believe(hotels, "hello()")
-    arbiter = Arbiter(hotels, STRATEGIES["ea"], RulePolicy(hotels) if fallback else None)
-    assert arbiter.untaught(proposed(situation, trusted), situation).chosen_by == by
+    arbiter = arbiter_of(hotels, "ea", fallback)
+    assert arbiter.untaught(proposed(situation, trusted)).chosen_by == by
 
 
 def test_a_live_dialogue_ends_at_its_cap(hotels):
-    situation, arbiter = believe(hotels, "hello()"), Arbiter(hotels, STRATEGIES["ea"], None)
-    before, last = (arbiter.untaught(proposed(situation, turn=n), situation) for n in (199, 200))
+    turns = [proposed(believe(hotels, "hello()"), turn=number) for number in (199, 200)]
+    make_pipeline(hotels, arbiter_of(hotels)).run(turns, "arbitrate")
+    before, last = (turn.reply() for turn in turns)
     assert (before.ended, last.ended, last.acts) == (False, True, acts("bye()"))
 
 
 def test_the_logged_probability_is_how_often_an_action_is_chosen(hotels):
     student = replace(Student.untrained(hotels, 0), exploration=0.3)
-    belief = believe(hotels, "inform(quarter=hills)").belief
-    updates = [BeliefUpdated(spoke(f"d{n}").utterance, belief) for n in range(3_000)]
-    proposals = [turn.proposal for turn in Policy(student, seed=0).propose(updates)]
+    situation = believe(hotels, "inform(quarter=hills)")
+    turns = [turn_in(situation, dialogue=f"d{n}") for n in range(3_000)]
+    proposals = Policy(student, seed=0).propose(turns)
     assert len({*proposals}) == 3
     for proposal in {*proposals}:
         assert proposals.count(proposal) / 3_000 == pytest.approx(proposal.probability, abs=0.02)

@@ -10,7 +10,7 @@ from benchmarks.callers import Thankful
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.learner.trials import Trials
 from codriver.models.rules import RulePolicy
-from tests.learning import earn_trust, fallback, hold, pass_the_brake
+from tests.learning import behind_fallback, earn_trust, hold, pass_the_brake
 from tests.support import spoke
 
 
@@ -76,7 +76,7 @@ def test_the_reward_counts_from_the_first_chance_in_any_order_and_can_be_correct
 
 @pytest.mark.parametrize("lacking", ["", "trust", "a brake", "fair outcomes", "a cap"])
 def test_a_trial_needs_trust_a_brake_fair_outcomes_and_a_cap(hotels, lacking):
-    learner = fallback(hotels, trials=0.0 if lacking == "a cap" else 0.1)
+    learner = behind_fallback(hotels, trials=0.0 if lacking == "a cap" else 0.1)
     if lacking != "trust":
         earn_trust(learner)
     if lacking != "a brake":

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from codriver.dialogue.events import BeliefUpdated, DialogueEnded
+from codriver.bot import make_pipeline
+from codriver.dialogue.events import DialogueEnded
 from codriver.dialogue.outcomes import one_sided
+from codriver.dialogue.turn import Turn
 from codriver.errors import BadInput
 from codriver.learner.learner import Record
 from codriver.models import weights
 from codriver.models.departures import Departures, departure_of
 from codriver.models.rules import RulePolicy
 from codriver.models.scorer import Scores
-from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from codriver.teacher.arbiter import Arbiter
-from tests.learning import earn_trust, fallback, hold, pass_the_brake
-from tests.support import believe, spoke
+from tests.learning import behind_fallback, earn_trust, hold, pass_the_brake
+from tests.support import arbiter_of, believe, spoke
 
 SEARCH = ("inform(quarter=hills)",)
 REQUESTS = {
@@ -46,9 +46,9 @@ def replies(task, turns, action, count=1, *, gain=1.0, pinned=False, trusted=Tru
     student = Student(task, Stubborn(task, action, gain), trusted=trusted, **standing)
     policy = Policy(Student.untrained(task, 0, "guided") if pinned else student, seed=0)
     policy.pinned = student if pinned else None
-    arbiter = Arbiter(task, STRATEGIES["guided"], RulePolicy(task))
-    updates = [BeliefUpdated(spoke(f"d{n}").utterance, situation.belief) for n in range(count)]
-    return [arbiter.untaught(turn, situation) for turn in policy.propose(updates)]
+    taken = [Turn(spoke(f"d{n}").utterance, situation.belief) for n in range(count)]
+    make_pipeline(task, arbiter_of(task), student=policy.propose).run(taken, "search")
+    return [turn.reply() for turn in taken]
 
 
 def named(task, turns, action):
@@ -72,7 +72,7 @@ def test_a_trusted_student_says_what_the_rules_would_and_nothing_else(hotels, tu
 
 
 def test_a_lesson_supports_its_departure_in_its_own_kind_of_situation(hotels):
-    learner, browsing = fallback(hotels), ("inform(quarter=hills)", "inform(board=full)")
+    learner, browsing = behind_fallback(hotels), ("inform(quarter=hills)", "inform(board=full)")
     learner.observe(lesson(hotels, "a", browsing, "offer", best="repeat"))
     taught = {"departures": learner.next_version().departures, "trusted": False}
     assert taught["departures"].taught == ("offer for request: searching",)
@@ -83,7 +83,7 @@ def test_a_lesson_supports_its_departure_in_its_own_kind_of_situation(hotels):
 
 
 def test_support_goes_with_an_undo_or_a_lesson_that_overrules_the_student(hotels):
-    learner, first = fallback(hotels), lesson(hotels, "a", SEARCH, "offer")
+    learner, first = behind_fallback(hotels), lesson(hotels, "a", SEARCH, "offer")
     overruled = lesson(hotels, "b", SEARCH, "request_board", best="offer")
 
     def supported_after(event):
@@ -98,9 +98,11 @@ def test_support_goes_with_an_undo_or_a_lesson_that_overrules_the_student(hotels
 
 
 def test_another_bots_ways_outlast_the_turns_that_showed_them(hotels):
-    learner, belief = fallback(hotels), believe(hotels, *SEARCH).belief
+    learner, belief = behind_fallback(hotels), believe(hotels, *SEARCH).belief
     learner.observe(spoke(belief=belief, chosen_by="shadow"))
-    restarted = fallback(hotels, Record.model_validate_json(learner.record.model_dump_json()))
+    restarted = behind_fallback(
+        hotels, Record.model_validate_json(learner.record.model_dump_json())
+    )
     assert restarted.next_version().departures.taught == (named(hotels, SEARCH, "offer"),)
 
 
@@ -136,7 +138,7 @@ def test_departures_are_stored_with_the_weights_under_their_checksum(hotels):
 
 
 def test_trust_takes_agreement_in_many_different_situations(hotels):
-    learner = fallback(hotels)
+    learner = behind_fallback(hotels)
     for number in range(400):
         hold(learner, f"same{number}", number % 10 > 0, chosen_by="fallback")
     for number in range(300):
@@ -151,12 +153,12 @@ def test_trust_takes_agreement_in_many_different_situations(hotels):
     "report", [lambda n: None, lambda n: True, lambda n: n % 10 > 0 or None, lambda n: False]
 )
 def test_trust_takes_outcomes_of_both_kinds(hotels, report):
-    earn_trust(learner := fallback(hotels), report)
+    earn_trust(learner := behind_fallback(hotels), report)
     assert not learner.next_version().trusted
 
 
 def test_failures_cost_trust_and_every_departure_also_if_they_come_as_corrections(hotels):
-    earn_trust(learner := fallback(hotels))
+    earn_trust(learner := behind_fallback(hotels))
     learner.observe(lesson(hotels, "a", SEARCH, "offer"))
     for number in range(90):
         hold(learner, f"b{number}", number % 10 > 0)
@@ -170,7 +172,7 @@ def test_failures_cost_trust_and_every_departure_also_if_they_come_as_correction
 
 
 def test_lessons_about_hard_calls_are_not_blamed_for_them(hotels):
-    (learner := fallback(hotels)).observe(lesson(hotels, "a", SEARCH, "offer"))
+    (learner := behind_fallback(hotels)).observe(lesson(hotels, "a", SEARCH, "offer"))
     for number in range(60):
         hold(learner, f"hard{number}", number % 5 < 2)
         hold(learner, f"easy{number}", number % 10 > 0, chosen_by="fallback")
@@ -179,7 +181,7 @@ def test_lessons_about_hard_calls_are_not_blamed_for_them(hotels):
 
 @pytest.mark.parametrize("by", [{"chosen_by": "fallback"}, {"teacher": "rules"}])
 def test_one_correction_outweighs_all_that_the_rules_have_said_there(hotels, by):
-    learner, situation = fallback(hotels), believe(hotels, *SEARCH)
+    learner, situation = behind_fallback(hotels), believe(hotels, *SEARCH)
     [usual] = RulePolicy(hotels).choose([situation])
     said = {"belief": situation.belief, "action": usual, "advice": usual * ("teacher" in by), **by}
     for number in range(40):
@@ -195,7 +197,7 @@ def test_one_correction_outweighs_all_that_the_rules_have_said_there(hotels, by)
 
 
 def test_failures_reported_each_night_are_not_taken_for_a_fall(hotels, caplog):
-    earn_trust(learner := fallback(hotels))
+    earn_trust(learner := behind_fallback(hotels))
     for day in range(3):
         numbers = range(1_000 * day + 2, 1_000 * day + 902)
         for number in numbers:
@@ -206,7 +208,7 @@ def test_failures_reported_each_night_are_not_taken_for_a_fall(hotels, caplog):
 
 
 def test_the_brake_lets_go_if_outcomes_stop(hotels):
-    pass_the_brake(learner := fallback(hotels))
+    pass_the_brake(learner := behind_fallback(hotels))
     for number in range(30):
         hold(learner, f"failed{number}", False)
     for number in range(201):
@@ -224,7 +226,7 @@ def test_which_outcomes_are_one_sided(successes, failures, verdict):
 
 
 def test_one_sided_outcomes_are_not_learned_from_nor_after_a_restart(hotels, caplog):
-    learner, restarted = fallback(hotels), fallback(hotels)
+    learner, restarted = behind_fallback(hotels), behind_fallback(hotels)
     reports = [n % 10 > 0 for n in range(300)] + [True] * 400 + [n % 10 > 0 for n in range(100)]
     for number, success in enumerate(reports):
         for event in hold(learner, f"d{number}", success):

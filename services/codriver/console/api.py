@@ -118,7 +118,7 @@ class Console:
 
     async def pin(self, login: Login, request: Request) -> Fields:
         body = await read_body(request, PinBody)
-        pins.pin(self._store, body.version, body.seen)
+        pins.pin_if_intact(self._store, body.version, body.seen)
         return {}
 
     async def list_logins(self, login: Login, request: Request) -> Fields:

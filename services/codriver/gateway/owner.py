@@ -31,7 +31,7 @@ class OwnerService:
         return response
 
     async def Pin(self, request: pb.PinRequest) -> pb.PinResponse:
-        pins.pin(self._store, request.version)
+        pins.pin_if_intact(self._store, request.version)
         return pb.PinResponse()
 
     async def ListLogins(self, request: pb.ListLoginsRequest) -> pb.ListLoginsResponse:

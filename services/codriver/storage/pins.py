@@ -15,6 +15,13 @@ def damaged_versions(store: Versions, above: int = 0, up_to: int = 2**62) -> lis
     return [version for version, data in store.weights(above, up_to) if not is_intact(data)]
 
 
+def pin_if_intact(store: Store, version: int, seen: int | None = None) -> None:
+    """The policy would refuse a damaged version, and the newest would answer under its name."""
+    if damaged_versions(store, version - 1, version):
+        raise NotFound(f"policy version {version} is damaged; pin another")
+    pin(store, version, seen)
+
+
 def pin(store: Store, version: int, seen: int | None = None) -> None:
     """Version 0 unpins. `seen` is the pin that the owner means to replace."""
 
@@ -23,8 +30,6 @@ def pin(store: Store, version: int, seen: int | None = None) -> None:
             raise OutOfOrder("the pin has been changed meanwhile, so it was left as it is")
         return str(version) if version else ""
 
-    if damaged_versions(store, version - 1, version):  # The newest would answer under its name.
-        raise NotFound(f"policy version {version} is damaged; pin another")
     if (event := _pin_of(store, version) if version else PolicyPinned(0, time.time())) is None:
         raise NotFound(f"policy version {version} is not kept; see `codriver policy list`")
     change(store, PINNED, replaced, lambda _: event)

@@ -200,7 +200,7 @@ def test_the_owners_changes_survive_doubling_and_lost_responses(office):
         lambda route: (
             (route.fetch(), route.abort(), page.unroute("**/logins"))
             if route.request.method == "POST"
-            else route.fallback()
+            else route.behind_fallback()
         ),
     )
     button(page, "Add").dblclick()

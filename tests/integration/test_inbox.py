@@ -12,7 +12,7 @@ from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 from codriver.storage.recent_dialogues import RecentDialogues
 from codriver.teacher import inbox
-from tests.integration.running import begin, in_loop, say, until
+from tests.integration.running import begin, correct, in_loop, say, undo, until
 from tests.support import HOTELS_YAML, believe, write_hotels
 
 
@@ -92,13 +92,13 @@ async def test_an_answer_is_for_the_card_that_was_seen(start):
 async def test_a_late_repeat_of_an_undo_or_a_correction_changes_nothing(start):
     async with start(teacher="rules", budget=5) as system:
         await say(system, dialogue := begin(system), text="thai")
-        system.inbox.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
+        correct(system, "bo", dialogue, 1, "offer", 0.0, seen=0)
         for _ in range(2):
-            system.inbox.undo("bo", dialogue, 1, seen=1)
+            undo(system, "bo", dialogue, 1, seen=1)
         with pytest.raises(OutOfOrder, match="since you saw it"):
-            system.inbox.undo(None, dialogue, 1, seen=1)
+            undo(system, None, dialogue, 1, seen=1)
         with pytest.raises(OutOfOrder, match="since you saw it"):
-            system.inbox.correct("bo", dialogue, 1, "offer", 0.0, seen=0)
+            correct(system, "bo", dialogue, 1, "offer", 0.0, seen=0)
         assert system.store.reply(dialogue, 1).teacher == "rules"
 
 
@@ -109,11 +109,11 @@ async def test_a_correction_has_its_own_time_and_undoing_it_brings_back_the_less
         taught, now = system.store.reply(dialogue, 1), time.time()
         learner = await until(lambda: system.learner.learner)
         learner.record.brake.set_aside.append((0.0, now))
-        system.inbox.correct("bo", dialogue, 1, "offer", 0.0)
+        correct(system, "bo", dialogue, 1, "offer", 0.0)
         corrected = system.store.reply(dialogue, 1)
         assert Span(now, None).holds(corrected) and not Span(now, None).holds(taught)
         await until(lambda: corrected in learner._lessons.values())
-        system.inbox.undo("bo", dialogue, 1)
+        undo(system, "bo", dialogue, 1)
         assert system.store.reply(dialogue, 1)._replace(revision=0, revised=0) == taught
         assert system.store.budget_left() == 4
 
@@ -143,15 +143,15 @@ async def test_a_correction_is_learned_and_its_undoing_unlearned_also_after_a_re
         own = choice(system)
         wanted = next(action for action in ("request_area", "request_pricerange") if action != own)
         with pytest.raises(BadInput, match="not one of"):
-            system.inbox.correct("ana", dialogue, 1, "bye", 1.0)
+            correct(system, "ana", dialogue, 1, "bye", 1.0)
         for _ in range(2):
-            system.inbox.correct("ana", dialogue, 1, wanted, 1.0)
+            correct(system, "ana", dialogue, 1, wanted, 1.0)
         await until(lambda: choice(system) == wanted)
         await say(system, dialogue, 2, "north")
         with pytest.raises(OutOfOrder, match="budget is spent"):
-            system.inbox.correct("ana", dialogue, 2, "offer", 1.0)
+            correct(system, "ana", dialogue, 2, "offer", 1.0)
     async with start(teacher="human", budget=1, fallback=False) as system:
-        system.inbox.undo("ana", dialogue, 1)
+        undo(system, "ana", dialogue, 1)
         await until(lambda: system.policy.policy.student.lessons == 0)
         assert (choice(system), system.store.budget_left()) == (own, 1)
 
