@@ -16,7 +16,7 @@ import pytest
 from codriver.dialogue.events import DialogueStarted
 from codriver.grpc_client import OPTIONS
 from codriver.messaging.embedded.bus import EmbeddedBus
-from codriver.storage import records
+from codriver.storage import budget, records
 from codriver.storage.data_folder import DataFolder
 from codriver.storage.logins import Logins
 from codriver.storage.sqlite import backups, wal
