@@ -1,4 +1,4 @@
-// The desk. A teacher is on duty while this page is open and they are not paused.
+// The Teach page. A teacher is on duty while this page is open and they are not paused.
 
 import { act, call, complain, post, TAB, turnPath } from "./api.js";
 import { blocked, chime, flag, mute, muted } from "./cue.js";
@@ -158,7 +158,7 @@ export function teachPage(me, signal) {
   async function poll(mine) {
     for (let seen = ""; mine === listening && !signal.aborted; draw()) {
       const takeovers = [...new Set([...Object.keys(drafts), ...panels.keys()])].slice(-MOST_PANELS);
-      const news = await call("desk", { seen, takeovers, tab: TAB }, { signal, patience: PATIENCE }).catch(() => {});
+      const news = await call("inbox", { seen, takeovers, tab: TAB }, { signal, patience: PATIENCE }).catch(() => {});
       if (mine !== listening || signal.aborted) return;
       [seen, state.connected] = [news?.seen ?? "", Boolean(news)];
       if (!news) {
@@ -180,7 +180,7 @@ export function teachPage(me, signal) {
       [state.paused, listening] = [true, listening + 1];
       draw();
     }
-    pausing = pausing.then(() => act("desk/pause", { paused })).then(listen);
+    pausing = pausing.then(() => act("inbox/pause", { paused })).then(listen);
   }
 
   function command(name) {
@@ -195,7 +195,7 @@ export function teachPage(me, signal) {
     notify("That turn had only just appeared, so nothing was sent.");
   }
 
-  const leave = () => call("desk/leave", { tab: TAB }, { keepalive: true }).catch(() => {}); // It lapses by itself anyway.
+  const leave = () => call("inbox/leave", { tab: TAB }, { keepalive: true }).catch(() => {}); // It lapses by itself anyway.
   const timer = setInterval(tick, 100);
   listenForKeys(signal, {
     command,
