@@ -43,12 +43,12 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
 
 @in_loop
 async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
-    spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} inbox is on its way.'}"
+    spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} desk is on its way.'}"
     domain = write_hotels(tmp_path_factory.mktemp("hotels"), spec)
     async with start(domain=domain, turn_deadline=3) as system:
         system.inbox.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == "Our hotel inbox is on its way."
+        assert (await say(system, dialogue))["text"] == "Our hotel desk is on its way."
 
 
 @in_loop

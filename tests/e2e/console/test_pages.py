@@ -96,7 +96,7 @@ def test_every_page_passes_an_accessibility_check_and_the_owner_can_steer(office
     page.get_by_role("link", name="Dashboard").click()
     page.get_by_role("button", name="Top up").click()
     office.server.wait_for(lambda status: status["budget_left"] == left + 100)
-    page.get_by_role("button", name="Membership back").first.click()
+    page.get_by_role("button", name="Roll back").first.click()
     office.server.wait_for(lambda status: status["pinned"])
     page.get_by_role("button", name="Unpin").click()
     office.server.wait_for(lambda status: not status["pinned"])

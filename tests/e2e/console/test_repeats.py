@@ -184,7 +184,7 @@ def test_the_owners_changes_survive_doubling_and_lost_responses(office):
     page = office.page("owner")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("link", name="Dashboard").click()
-    page.get_by_role("button", name="Membership back").last.dblclick(delay=200)
+    page.get_by_role("button", name="Roll back").last.dblclick(delay=200)
     expect(button(page, "Unpin")).to_be_enabled()
     assert office.server.get("status")["pinned"]
     newest = office.api("owner", "dashboard", "GET").json()["versions"][0]["version"]
@@ -200,7 +200,7 @@ def test_the_owners_changes_survive_doubling_and_lost_responses(office):
         lambda route: (
             (route.fetch(), route.abort(), page.unroute("**/logins"))
             if route.request.method == "POST"
-            else route.behind_fallback()
+            else route.fallback()
         ),
     )
     button(page, "Add").dblclick()
