@@ -7,7 +7,7 @@ import pytest
 import trustme
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
@@ -25,6 +25,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# For `make mutants`, which needs only to know whether a test fails.
+settings.register_profile("quick", max_examples=15, phases=[Phase.explicit, Phase.generate])
 
 
 @pytest.hookimpl(wrapper=True)

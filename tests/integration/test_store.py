@@ -35,7 +35,7 @@ def new_store(request, tmp_path, closer, monkeypatch):
     numbers = itertools.count()
     monkeypatch.setattr(codec._decoded, "get", lambda data: None)  # So that all is really read.
 
-    def new(*dialogues, budget=5):
+    def new(*dialogues, total=5):
         if request.param == "sqlite":
             bus = EmbeddedBus(closer(Database(tmp_path / f"{next(numbers)}.db")))
             store, everything = SqliteStore(bus), lambda: list(bus.everything())
@@ -49,7 +49,7 @@ def new_store(request, tmp_path, closer, monkeypatch):
                 return carried
 
         store.swap(records.DOMAIN, "", "set")
-        budget.set_budget(store, budget)
+        budget.set_budget(store, total)
         for dialogue in dialogues:
             store.open(DialogueStarted(dialogue, 0.0, "Hello"), most_open=100)
         store.logged = lambda: everything()[1 + len(dialogues) :]
@@ -100,7 +100,7 @@ def test_nothing_settles_out_of_turn_or_after_the_end(store):
 
 def test_threads_racing_for_the_last_turns_of_the_budget(new_store):
     names = [f"d{number}" for number in range(40)]
-    store = new_store(*names, budget=7)
+    store = new_store(*names, total=7)
     with ThreadPoolExecutor(8) as pool:
         replies = list(pool.map(lambda name: store.settle([lesson(name)], 2.0)[0], names * 2))
     assert replies[:40] == replies[40:]
@@ -116,7 +116,7 @@ steps = st.tuples(
 
 @given(st.lists(steps, max_size=30))
 def test_the_budget_is_exact_whatever_happens(new_store, script):
-    store, total = new_store("a", "b", budget=2), 2
+    store, total = new_store("a", "b", total=2), 2
     for step, dialogue, number in script:
         before = store.status()
         if step == "teach":
