@@ -12,8 +12,8 @@ THANKFUL, SAYS_IT_AGAIN, MOST_THANKS = 0.15, 0.9, 4
 class Thankful(Caller):
     """It may answer an offer with thanks alone. Asked to repeat that, it does, then hangs up."""
 
-    def __init__(self, domain, dialogue, line):
-        super().__init__(domain, dialogue, line)
+    def __init__(self, domain, dialogue):
+        super().__init__(domain, dialogue)
         self._luck, self._thanks, self._question = generator(0, dialogue, "thanks"), 0, None
 
     def hear(self, said):

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from codriver.dialogue.acts import WELCOME, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import Domain, load_domain
 from codriver.domain.importer.folder import import_domain
 from codriver.domain.table import write_csv
@@ -69,7 +69,7 @@ class Bot:
     def __init__(self, folder: Path) -> None:
         self.domain = load_domain(folder)
         self.task = make_task(self.domain)
-        self.understanding, self.speaker = BuiltInReader(self.domain), Speaker(self.domain)
+        self.understanding, self.nlg = BuiltInReader(self.domain), TemplateNlg(self.domain)
         self.tracker, self.rules = Tracker(self.domain), RulePolicy(self.task)
 
     def seconds_per_turn(self, seed: int) -> float:
@@ -80,13 +80,13 @@ class Bot:
             belief, said = Belief(), WELCOME
             for text in texts:
                 self.domain.items.matching.cache_clear()
-                heard = self.understanding.hear([(text, 1.0)], said)
-                heard, _ = admit(self.domain, heard, slot_in_question(said))
+                heard = self.understanding.read([(text, 1.0)], said)
+                heard, _ = validate_nbest(self.domain, heard, slot_in_question(said))
                 belief = self.tracker.update(belief, said, heard)
                 situation = Situation(self.domain, belief)
                 featurize(situation)
                 said = self.task.actions.perform(self.rules.choose([situation])[0], situation)
-                self.speaker.speak(said, belief)
+                self.nlg.generate(said, belief)
         return (time.process_time() - started) / sum(map(len, scripts))
 
 

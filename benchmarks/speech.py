@@ -26,7 +26,7 @@ SENTENCES = [
 
 
 def main() -> None:
-    understanding = BuiltInReader(load_domain())
+    reader = BuiltInReader(load_domain())
     for name in sys.argv[1:] or MODELS:
         whisper, understood, seconds = Whisper(name), 0, 0.0
         for text in SENTENCES:
@@ -34,8 +34,8 @@ def main() -> None:
             samples, began = read_wav(subprocess.check_output(voice)), time.process_time()
             nbest = whisper.transcribe(samples)
             seconds += time.process_time() - began
-            best = understanding.hear(nbest, WELCOME)[0]
-            understood += set(best.acts) == set(understanding.read(text, WELCOME))
+            best = reader.read(nbest, WELCOME)[0]
+            understood += set(best.acts) == set(reader.likeliest_acts(text, WELCOME))
         count = len(SENTENCES)
         print(f"{name}: {seconds / count:.1f} CPU s a turn, {understood} of {count} understood")
 

@@ -23,7 +23,7 @@ from codriver.lab.measures import estimate
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 from codriver.models.strategies import STRATEGIES
-from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.simulator.caller import Caller, call_name
 from codriver.teacher.arbiter import Arbiter
 
 BUDGET, SIMULATED, DIALOGUES = 100, 800, 2_000
@@ -72,7 +72,7 @@ def gains(folder, callers, front_end, seed):
     ruled = make_pipeline(task, Arbiter(task, STRATEGIES[plan.strategy], fallback=True))
     training, found = TrainingLoop(task, rules, plan, callers, FRONT_ENDS[front_end]), []
     for number in range(DIALOGUES):
-        episode = Episode(callers(task.domain, call_name(seed, number), CallConditions()))
+        episode = Episode(callers(task.domain, call_name(seed, number)))
         while not episode.over:
             ruled.run([episode.turn])
             episode.say(episode.turn.acts)

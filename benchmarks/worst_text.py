@@ -24,7 +24,7 @@ from benchmarks.systems import TOKEN, scratch, serve
 from codriver import limits
 from codriver.dialogue.acts import WELCOME, Act, slot_in_question
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, Domain, load_domain
 from codriver.domain.english import english
 from codriver.domain.importer.folder import import_domain
@@ -95,9 +95,9 @@ class Search:
         for _ in range(repeats):
             started = time.process_time()
             (given := CallerInput(*TurnBody.model_validate_json(body).plain())).check()
-            heard = given.hypotheses or self.reader.hear(given.texts, said)
+            heard = given.hypotheses or self.reader.read(given.texts, said)
             self.tracker.update(
-                Belief(), said, admit(self.domain, heard, slot_in_question(said))[0]
+                Belief(), said, validate_nbest(self.domain, heard, slot_in_question(said))[0]
             )
             times.append(time.process_time() - started)
         return min(times)

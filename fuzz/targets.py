@@ -22,10 +22,10 @@ from codriver.dialogue.acts import (
 )
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import BudgetSet, DialogueEnded, DialogueStarted
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import SPEC_FILE, Domain, load_domain
 from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput, CodriverError, explain
@@ -62,17 +62,17 @@ class Bot:
 
     def answer(self, heard: Sequence[Hypothesis], said: Acts = WELCOME) -> list[Act]:
         """Words every legal reply, and returns the acts that were ignored."""
-        heard, ignored = admit(self.domain, heard, slot_in_question(said))
+        heard, ignored = validate_nbest(self.domain, heard, slot_in_question(said))
         belief = Tracker(self.domain).update(Belief(), said, heard)
         situation, actions = Situation(self.domain, belief), self.task.actions
         for action in actions.sensible_names(situation):
-            to_json(Speaker(self.domain).speak(actions.perform(action, situation), belief))
+            to_json(TemplateNlg(self.domain).generate(actions.perform(action, situation), belief))
         to_json(hypothesis_fields(heard))
         return ignored
 
     def take(self, given: CallerInput, said: Acts = WELCOME) -> list[Act]:
         given.check()
-        return self.answer(given.hypotheses or self.reader.hear(given.texts, said), said)
+        return self.answer(given.hypotheses or self.reader.read(given.texts, said), said)
 
 
 @cache

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import Call, find_logs, read_call
-from codriver.lab.scoring import Scores
+from codriver.lab.scoring import TrackerScores
 from codriver.lab.tracking import Exchange, exchanges, follow, from_slu
-from codriver.tracker.rules import Tracker, Weights
+from codriver.tracker.rules import Tracker, TrackerWeights
 from scripts.search import climb
 
 
@@ -24,9 +24,9 @@ def corpus(calls: Path, folder: Path) -> tuple[Domain, list[tuple[Call, list[Exc
     return domain, [(call, exchanges(domain, call, from_slu, Counter())) for call in read]
 
 
-def closeness(calls: Path, folder: Path, weights: Weights) -> float:
+def closeness(calls: Path, folder: Path, weights: TrackerWeights) -> float:
     domain, labelled = corpus(calls, folder)
-    tracker, scores = Tracker(domain, weights), Scores(domain)
+    tracker, scores = Tracker(domain, weights), TrackerScores(domain)
     for call, turns in labelled:
         scores.add(call.log.turns, call.labels or [], follow(tracker, turns))
     return -(scores.joint_goal.l2 + scores.method.l2 + scores.requested.l2)
@@ -39,7 +39,7 @@ def rescaled(weight: float) -> list[float]:
 if __name__ == "__main__":
     from scripts.fit_tracker import closeness as importable  # So that workers keep their cache.
 
-    names = [field.name for field in fields(Weights)]
-    neutral = Weights(**dict.fromkeys(names, 1.0))
+    names = [field.name for field in fields(TrackerWeights)]
+    neutral = TrackerWeights(**dict.fromkeys(names, 1.0))
     gain = partial(importable, Path(sys.argv[1]), Path(sys.argv[2]))
     print(climb(neutral, dict.fromkeys(names, rescaled), gain, least_gain=3e-4))

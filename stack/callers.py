@@ -11,7 +11,7 @@ from typing import Any
 
 from codriver.dialogue.acts import Act, hypothesis_fields
 from codriver.domain.domain import Domain
-from codriver.simulator.caller import CallConditions, Caller
+from codriver.simulator.caller import Caller
 
 EXPLICIT = (429, 503, 504)
 PATIENCE = 240.0  # Seconds for which a caller goes on trying one request.
@@ -51,7 +51,7 @@ class Callers:
         rota = itertools.islice(itertools.cycle(lines), seat, None)  # Each request goes elsewhere.
         try:
             while not self._stopping.is_set():
-                caller = Caller(self._domain, f"caller-{next(self._numbers)}", CallConditions())
+                caller = Caller(self._domain, f"caller-{next(self._numbers)}")
                 reply, turn = self._post(rota, "", {}), 0
                 dialogue = reply["dialogue_id"]
                 while heard := caller.hear(tuple(Act(**act) for act in reply["acts"])):

@@ -10,7 +10,7 @@ from codriver.bot import make_pipeline
 from codriver.dialogue.acts import USER_TYPES, WELCOME, Act, Hypothesis, slot_in_question
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import Proposal, SystemSpoke, Utterance
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.turn import NO_PROPOSAL, Turn
 from codriver.lab.episode import Episode
@@ -63,7 +63,9 @@ def believe(task, *turns):
         said, heard = (acts(turn[0]), turn[1]) if isinstance(turn, tuple) else (WELCOME, turn)
         scores = {heard: 1.0} if isinstance(heard, str) else heard
         listed = [Hypothesis(score, acts(text)) for text, score in scores.items()]
-        belief = tracker.update(belief, said, admit(task.domain, listed, slot_in_question(said))[0])
+        belief = tracker.update(
+            belief, said, validate_nbest(task.domain, listed, slot_in_question(said))[0]
+        )
     return Situation(task.domain, belief)
 
 
@@ -86,9 +88,9 @@ def arbiter_of(task, strategy="guided", fallback=True):
     return Arbiter(task, STRATEGIES[strategy], fallback=fallback)
 
 
-def ruled(task, dialogue, conditions, tamper=lambda act: act):
+def ruled(task, dialogue, tamper=lambda act: act):
     """A simulated dialogue with the rules. Returns the episode, and its turns."""
-    episode, turns = Episode(Caller(task.domain, dialogue, conditions)), []
+    episode, turns = Episode(Caller(task.domain, dialogue, noise=False)), []
     pipeline = make_pipeline(task, arbiter_of(task))
     while not episode.over:
         pipeline.run([episode.turn])

@@ -22,7 +22,7 @@ from codriver.console.app import console_app
 from codriver.dialogue.acts import WELCOME
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.custom_search import Search, with_search
 from codriver.domain.domain import Domain, load_domain
 from codriver.errors import BadInput, Unavailable
@@ -101,7 +101,7 @@ class Resources:
         self.arbiter = Arbiter(
             self.task, self.strategy, fallback=settings.fallback, seed=settings.seed
         )
-        self.read = BuiltInReader(domain).hear if "gateway" in services else None
+        self.read = BuiltInReader(domain).read if "gateway" in services else None
         self.pipeline = make_pipeline(self.task, read=self.read)
         if "gateway" in services:
             self.outside = Outside(transcriber_for(settings), self._slow_reader())
@@ -159,7 +159,7 @@ class Services:
 
     @cached_property
     def turn_client(self) -> TurnClient:
-        welcome = Speaker(self.task.domain).speak(WELCOME, Belief())
+        welcome = TemplateNlg(self.task.domain).generate(WELCOME, Belief())
         return TurnClient(self._resources.pipeline, welcome, self.bus, self.store, self.settings)
 
     @cached_property

@@ -9,12 +9,12 @@ from os import PathLike
 
 from codriver.dialogue.acts import GOODBYE, slot_in_question
 from codriver.dialogue.events import Proposal
-from codriver.dialogue.nbest import admit
-from codriver.dialogue.shadow import admit_report
+from codriver.dialogue.nbest import validate_nbest
+from codriver.dialogue.shadow import validate_report
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task, make_task
 from codriver.dialogue.turn import Pipeline, Turn
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.custom_search import Search, with_search
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput
@@ -42,14 +42,14 @@ def make_pipeline(
     teacher: Consult | None = None,
 ) -> Pipeline:
     """A new step is a function of a batch of turns. Add it to the last line, in its place."""
-    domain, tracker, speaker = task.domain, Tracker(task.domain), Speaker(task.domain)
+    domain, tracker, nlg = task.domain, Tracker(task.domain), TemplateNlg(task.domain)
 
     def understand(turns: Sequence[Turn]) -> None:
         for turn in turns:
             given, texts = turn.utterance, turn.texts
-            report, unknown = admit_report(domain, given.report) if given.report else (None, [])
+            report, unknown = validate_report(domain, given.report) if given.report else (None, [])
             meant = read(texts, turn.said) if read and texts is not None else given.hypotheses
-            heard, ignored = admit(domain, meant, slot_in_question(turn.said))
+            heard, ignored = validate_nbest(domain, meant, slot_in_question(turn.said))
             turn.utterance = given._replace(
                 hypotheses=(*heard,), ignored=(*ignored, *unknown), report=report
             )
@@ -81,7 +81,7 @@ def make_pipeline(
 
     def word(turns: Sequence[Turn]) -> None:
         for turn in turns:
-            turn.text = speaker.speak(turn.acts, turn.belief)
+            turn.text = nlg.generate(turn.acts, turn.belief)
 
     return Pipeline(understand, track, search, propose, arbitrate, act, word)
 
@@ -121,7 +121,7 @@ class Bot:
         self._pipeline = make_pipeline(
             task,
             arbiter,
-            read=with_reader(BuiltInReader(task.domain).hear, reader),
+            read=with_reader(BuiltInReader(task.domain).read, reader),
             student=Policy(student, seed).propose if student else None,
             teacher=self._teacher.consult if self._teacher else None,
         )

@@ -10,14 +10,14 @@ from codriver.dialogue.acts import act_fields, hypothesis_fields
 from codriver.errors import BadInput
 from codriver.lab.episode import Episode
 from codriver.models.rules import RulePolicy
-from codriver.simulator.caller import CallConditions, Caller
+from codriver.simulator.caller import Caller
 
 FOOD = {"acts": [{"type": "request", "slot": "food"}]}
 
 
 def past_call(task, number):
     """The other bot is the rules, but it always asks for the price first."""
-    episode = Episode(Caller(task.domain, f"past-{number}", CallConditions()))
+    episode = Episode(Caller(task.domain, f"past-{number}"))
     pipeline, rules, turns = make_pipeline(task), RulePolicy(task), []
     while not episode.over:
         pipeline.run([episode.turn], until="propose")

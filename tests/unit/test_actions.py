@@ -1,7 +1,7 @@
 import pytest
 
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.models.rules import RulePolicy
 from tests.support import acts, believe
 
@@ -85,7 +85,7 @@ def test_offer_n_uses_the_n_surest_constraints(hotels):
 def test_what_an_offer_says(hotels, turns, reply, text):
     situation = believe(hotels, *turns)
     assert hotels.actions.perform("offer", situation) == acts(reply)
-    assert text in (None, Speaker(hotels.domain).speak(acts(reply), situation.belief))
+    assert text in (None, TemplateNlg(hotels.domain).generate(acts(reply), situation.belief))
 
 
 def test_select_is_one_act_for_each_value(hotels):
@@ -118,7 +118,7 @@ def test_yes_to_anything_else_is_invited_to_go_on(hotels):
     texts = []
     for situation in (believe(hotels, *turns), believe(hotels, *turns, ("reqmore()", "affirm()"))):
         said = hotels.actions.perform(RulePolicy(hotels).choose([situation])[0], situation)
-        texts.append(Speaker(hotels.domain).speak(said, situation.belief))
+        texts.append(TemplateNlg(hotels.domain).generate(said, situation.belief))
     assert texts == [
         "What else can I help you with?",
         "Go ahead. You can ask about this hotel, or for another.",
@@ -126,5 +126,7 @@ def test_yes_to_anything_else_is_invited_to_go_on(hotels):
 
 
 def test_braces_in_a_value_stay_text(hotels):
-    said = Speaker(hotels.domain).speak(acts("offer(hotel={item} {0})"), believe(hotels).belief)
+    said = TemplateNlg(hotels.domain).generate(
+        acts("offer(hotel={item} {0})"), believe(hotels).belief
+    )
     assert said == "{item} {0} is a good hotel."

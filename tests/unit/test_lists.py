@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from codriver.dialogue.acts import Hypothesis
 from codriver.dialogue.lists import items_of
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput
 from codriver.lab.environment import DialogueEnv
@@ -19,10 +19,9 @@ from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models import features, weights
 from codriver.models.rules import RulePolicy
 from codriver.models.student import Student
-from codriver.simulator.caller import CallConditions
 from codriver.simulator.goal import Goal
 from codriver.simulator.list_user import ListUser
-from codriver.simulator.user import HANG_UP, Patience
+from codriver.simulator.user import HANG_UP
 from codriver.tracker.rules import Tracker
 from codriver.understanding.reader import BuiltInReader
 from tests.support import HOTELS_CSV, HOTELS_YAML, acts, believe, nbest_lists, write_hotels
@@ -78,7 +77,7 @@ def test_only_the_section_turns_lists_on_and_weights_are_tied_to_it(tmp_path, ta
 def test_a_list_carries_its_items_in_acts_and_in_words(task):
     situation = believe(task, HARBOUR)
     assert reply(task, situation) == acts(LIST)
-    assert Speaker(task.domain).speak(acts(LIST), situation.belief).splitlines() == [
+    assert TemplateNlg(task.domain).generate(acts(LIST), situation.belief).splitlines() == [
         "Here are 2 matches with the quarter harbour, with the board breakfast:",
         "1. Gull: with the board full, with parking",
         "2. Mast: without parking",
@@ -106,10 +105,10 @@ def test_a_list_that_is_cut_says_how_many_are_left(tmp_path):
     task, turns, endings = with_lists(tmp_path, "{longest: 2}"), ["hello()"], []
     for _ in range(2):
         said = task.actions.perform("present", situation := believe(task, *turns))
-        endings.append(Speaker(task.domain).speak(said, situation.belief).splitlines()[3:-1])
+        endings.append(TemplateNlg(task.domain).generate(said, situation.belief).splitlines()[3:-1])
         turns.append((" ".join(map(str, said)), "reqalts()"))
     assert endings == [["I have 2 more, if you ask for others."], []]
-    assert BuiltInReader(task.domain).read("others", said) == acts("reqalts()")
+    assert BuiltInReader(task.domain).likeliest_acts("others", said) == acts("reqalts()")
 
 
 @pytest.mark.parametrize("pick", ["Mast", "#2", "#last"])
@@ -132,7 +131,7 @@ def test_a_position_holds_after_other_turns_and_means_nothing_without_a_list(tas
     for stray in (believe(task, "inform(hotel=#1)"), believe(task, (LIST, "inform(hotel=#3)"))):
         assert stray.belief.goals == {}
     position = acts("inform(hotel=#1)")
-    assert admit(hotels.domain, [Hypothesis(1.0, position)], "")[1] == [*position]
+    assert validate_nbest(hotels.domain, [Hypothesis(1.0, position)], "")[1] == [*position]
 
 
 def test_a_listed_name_outweighs_a_likelier_stranger(task):
@@ -174,19 +173,19 @@ def test_going_along_confirms_in_passing_and_no_undoes(task, hotels):
     ],
 )
 def test_a_typed_caller_picks_by_name_or_position(task, said, text, meant):
-    assert {*BuiltInReader(task.domain).read(text, acts(said))} == {*acts(meant)}
+    assert {*BuiltInReader(task.domain).likeliest_acts(text, acts(said))} == {*acts(meant)}
 
 
 def test_a_name_or_value_keeps_its_ordinal(tmp_path):
     task = with_lists(tmp_path, items=f"{HOTELS_CSV}The First Place,hills,second,0,1\n")
-    read = BuiltInReader(task.domain).read
+    read = BuiltInReader(task.domain).likeliest_acts
     assert read("the first place", acts(LIST)) == acts("inform(hotel=The First Place)")
     assert read("second", acts("request(board)")) == acts("inform(board=second)")
 
 
 def caller_wanting(task, **wishes):
     """Its patience lasts for one wrong answer, and it has stated every wish but the first."""
-    user = ListUser(task.domain, Goal(wishes, ("phone",)), Random(0), Patience(5, 5))
+    user = ListUser(task.domain, Goal(wishes, ("phone",)), Random(0), 5)
     for slot in list(wishes)[1:]:
         user.respond(acts(f"request({slot})"))
     return user
@@ -218,7 +217,7 @@ def test_the_simulated_caller_objects_to_a_wrong_value_in_passing(task):
 def test_without_noise_the_rules_serve_every_caller(tmp_path):
     spec, items = ((BUILT_IN / name).read_text() for name in (SPEC_FILE, "venues.csv"))
     task = make_task(load_domain(write_hotels(tmp_path, f"{spec}lists:\n", items)))
-    assert evaluate(task, RulePolicy(task), 200, 0, CallConditions(noise=False)).success == 1
+    assert evaluate(task, RulePolicy(task), 200, 0, noise=False).success == 1
 
 
 @pytest.mark.parametrize(("strategy", "ask"), [("guided", None), ("eapc", "failing")])
@@ -251,12 +250,12 @@ def test_the_environment_pays_for_items_and_carries_out_any_action(tmp_path):
 def test_whatever_follows_a_list_every_legal_action_has_words(task, data):
     situation, said = believe(task, HARBOUR), acts(LIST)
     for _ in range(3):
-        heard, _ = admit(task.domain, data.draw(nbest_lists(task.domain)), "")
+        heard, _ = validate_nbest(task.domain, data.draw(nbest_lists(task.domain)), "")
         belief = Tracker(task.domain).update(situation.belief, said, heard)
         situation = Situation(task.domain, belief)
         assert len(features.featurize(situation)) == features.width(task.domain)
         legal = np.array(task.actions.names)[task.actions.legal(situation)].tolist()
         replies = [task.actions.perform(name, situation) for name in legal]
-        assert all(Speaker(task.domain).speak(each, belief) for each in replies)
+        assert all(TemplateNlg(task.domain).generate(each, belief) for each in replies)
         assert reply(task, situation) in replies
         said = data.draw(st.sampled_from(replies))

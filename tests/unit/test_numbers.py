@@ -33,13 +33,15 @@ def garages(tmp_path_factory):
 )
 def test_an_answer_means_its_own_value(garages, value, texts):
     meant = acts(f"inform(level={value})") if value else ()
-    read = {text: BuiltInReader(garages).read(text, acts("request(level)")) for text in texts}
+    read = {
+        text: BuiltInReader(garages).likeliest_acts(text, acts("request(level)")) for text in texts
+    }
     assert read == dict.fromkeys(texts, meant)
 
 
 def test_a_negative_number_needs_its_slot_as_any_other_does(garages):
-    assert BuiltInReader(garages).read("it is -1 outside", ()) == ()
-    assert BuiltInReader(garages).read("level -1 please", ()) == acts("inform(level=-1)")
+    assert BuiltInReader(garages).likeliest_acts("it is -1 outside", ()) == ()
+    assert BuiltInReader(garages).likeliest_acts("level -1 please", ()) == acts("inform(level=-1)")
 
 
 def test_a_platforms_negative_float_is_its_whole_number(garages):

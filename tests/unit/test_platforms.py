@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.domain import load_domain
 from codriver.domain.mapping import parse_act
 from codriver.errors import BadInput, TooLarge, Unavailable
@@ -272,5 +272,5 @@ def test_a_payload_with_any_part_changed_is_refused_or_gives_sound_acts(domain, 
     holder[key] = json.loads(json.dumps(value))
     with suppress(ValidationError, TooLarge):
         hypotheses = heard(domain, name, payload) or []
-        assert len(admit(domain, hypotheses, "food")[0]) == len(hypotheses)
+        assert len(validate_nbest(domain, hypotheses, "food")[0]) == len(hypotheses)
         assert sum(score for score, _ in hypotheses) <= 1 + 1e-9

@@ -13,20 +13,17 @@ from codriver.domain.domain import load_domain
 from codriver.lab import environment
 from codriver.lab.evaluation import evaluate
 from codriver.models.rules import RulePolicy
-from codriver.simulator.caller import CallConditions
 from codriver.simulator.channel import Channel
 from codriver.simulator.goal import Goal, draw_goal
-from codriver.simulator.user import HANG_UP, Patience, User
+from codriver.simulator.user import HANG_UP, User
 from tests.support import acts, ruled
-
-CLEAR = CallConditions(noise=False)
 
 
 def success_with(task, tamper):
     """The rules' success without noise, when each of their acts is tampered with."""
     outcomes = []
     for number in range(100):
-        episode, _ = ruled(task, f"d{number}", CLEAR, tamper)
+        episode, _ = ruled(task, f"d{number}", tamper)
         goal = episode.caller.user.goal
         outcomes += [episode.outcome.success] if "phone" in goal.requests else []
     return fmean(outcomes)
@@ -48,7 +45,7 @@ def test_a_wrong_answer_is_not_a_success(restaurants):
 
 
 def started(task, goal, limit=100):
-    user = User(task.domain, goal, Random(3), Patience(limit, limit))
+    user = User(task.domain, goal, Random(3), limit)
     user.respond(WELCOME)
     return user
 
@@ -129,7 +126,7 @@ def test_the_channel_errs_as_the_real_recogniser_does(restaurants, dstc2):
 @pytest.mark.parametrize("city", ["Cam", "SF"])
 def test_without_noise_the_rules_serve_callers_on_a_real_database(real_domain, city, preset):
     task = make_task(load_domain(real_domain(city)), preset)
-    assert evaluate(task, RulePolicy(task), 2_000, seed=1, conditions=CLEAR).success >= 0.99
+    assert evaluate(task, RulePolicy(task), 2_000, seed=1, noise=False).success >= 0.99
 
 
 def test_the_gymnasium_environment_keeps_the_contract_and_the_reward():

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from codriver.dialogue.acts import WELCOME, Act, Hypothesis, slot_in_question
 from codriver.dialogue.belief import METHODS, Belief
 from codriver.dialogue.events import BeliefUpdated, Utterance
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.errors import BadInput
 from codriver.messaging import codec
 from codriver.models.features import featurize, width
@@ -91,7 +91,7 @@ def test_restart_forgets_the_goal(hotels):
 
 def test_what_the_domain_lacks_is_ignored_and_reported(hotels):
     heard = acts("inform(board=FULL) inform(board=raw) inform(pool=1) request(fax) inform(phone=1)")
-    [kept], ignored = admit(hotels.domain, [Hypothesis(1.0000001, heard)], "")
+    [kept], ignored = validate_nbest(hotels.domain, [Hypothesis(1.0000001, heard)], "")
     assert kept == (1.0, acts("inform(board=full)"))
     assert ignored == list(heard[1:])
 
@@ -109,7 +109,7 @@ def test_what_the_domain_lacks_is_ignored_and_reported(hotels):
 )
 def test_a_malformed_list_is_refused(hotels, listed, message):
     with pytest.raises(BadInput, match=message):
-        admit(hotels.domain, listed, "")
+        validate_nbest(hotels.domain, listed, "")
 
 
 @given(st.data(), st.sampled_from(["default", "paper"]))
@@ -117,7 +117,7 @@ def test_any_dialogue_keeps_the_belief_sound_and_every_action_sayable(hotels, da
     domain = hotels.domain
     task, belief, said = make_task(domain, preset), Belief(), WELCOME
     for listed in data.draw(st.lists(nbest_lists(domain), max_size=6)):
-        heard, _ = admit(domain, listed, slot_in_question(said))
+        heard, _ = validate_nbest(domain, listed, slot_in_question(said))
         belief = Tracker(domain).update(belief, said, heard)
         for slot, chances in belief.goals.items():
             assert {*chances} <= {*domain.values[slot], "dontcare"}
@@ -133,13 +133,13 @@ def test_any_dialogue_keeps_the_belief_sound_and_every_action_sayable(hotels, da
         [ruled] = RulePolicy(task).choose([situation])
         assert task.actions.legal(situation)[task.actions.index[ruled]]
         replies = [task.actions.perform(name, situation) for name in task.actions.names]
-        assert all(Speaker(domain).speak(reply, belief) for reply in replies)
+        assert all(TemplateNlg(domain).generate(reply, belief) for reply in replies)
         said = data.draw(st.sampled_from(replies))
 
 
 @given(st.data())
 def test_the_order_of_a_list_does_not_matter(hotels, data):
-    heard, _ = admit(hotels.domain, data.draw(nbest_lists(hotels.domain)), "board")
+    heard, _ = validate_nbest(hotels.domain, data.draw(nbest_lists(hotels.domain)), "board")
     first, second = (
         Tracker(hotels.domain).update(Belief(), acts("expl-conf(board=full)"), listed)
         for listed in (heard, heard[::-1])

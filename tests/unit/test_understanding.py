@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codriver.dialogue.acts import Hypothesis
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.domain import load_domain
 from codriver.understanding.reader import BuiltInReader
 from tests.support import HOTELS_CSV, acts, write_hotels
@@ -47,7 +47,7 @@ from tests.support import HOTELS_CSV, acts, write_hotels
     ],
 )
 def test_plain_english(restaurants, said, text, meant):
-    assert {*BuiltInReader(restaurants.domain).read(text, acts(said))} == {*acts(meant)}
+    assert {*BuiltInReader(restaurants.domain).likeliest_acts(text, acts(said))} == {*acts(meant)}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_plain_english(restaurants, said, text, meant):
 def test_yes_or_no_slots_and_awkward_names(tmp_path, said, text, meant):
     more = "Ask,hills,C++,1,1\nSt. John's,hills,C#,1,1\n"
     domain = load_domain(write_hotels(tmp_path, items=HOTELS_CSV + more))
-    assert {*BuiltInReader(domain).read(text, acts(said))} == {*acts(meant)}
+    assert {*BuiltInReader(domain).likeliest_acts(text, acts(said))} == {*acts(meant)}
 
 
 WORDS = "any not no yes parking port old town gull what is it phone board other how about , ? é"
@@ -83,11 +83,11 @@ WORDS = "any not no yes parking port old town gull what is it phone board other 
 
 @given(st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=3), max_size=12).map(" ".join))
 def test_any_text_gives_acts_that_the_domain_knows(hotels, text):
-    meant = BuiltInReader(hotels.domain).read(text, acts("request(parking)"))
-    assert admit(hotels.domain, [Hypothesis(1.0, meant)], "parking")[1] == []
+    meant = BuiltInReader(hotels.domain).likeliest_acts(text, acts("request(parking)"))
+    assert validate_nbest(hotels.domain, [Hypothesis(1.0, meant)], "parking")[1] == []
 
 
 def test_the_longest_text_cannot_pass_the_limit_on_acts(restaurants):
     text = " ".join(restaurants.domain.values["food"])
-    meant = BuiltInReader(restaurants.domain).read(text, ())
-    assert len(admit(restaurants.domain, [Hypothesis(1.0, meant)], "")[0][0].acts) == 20
+    meant = BuiltInReader(restaurants.domain).likeliest_acts(text, ())
+    assert len(validate_nbest(restaurants.domain, [Hypothesis(1.0, meant)], "")[0][0].acts) == 20

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from codriver import limits
 from codriver.dialogue.acts import Act, Hypothesis
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.domain import Domain, load_domain
 from codriver.domain.normal_forms import normalized
 from codriver.domain.spec import Lists
@@ -61,12 +61,12 @@ def filled(piece, length=limits.TEXT_CHARACTERS):
 )
 @pytest.mark.parametrize("said", [acts("request(brand)"), LISTED], ids=["asked", "listed"])
 def test_no_repeated_piece_costs_ten_plain_texts(laptops, piece, said):
-    hear = BuiltInReader(laptops).hear
-    assert steps(hear, [(filled(piece), 1)], said) < 10 * steps(hear, [(filled(PLAIN), 1)], said)
+    read = BuiltInReader(laptops).read
+    assert steps(read, [(filled(piece), 1)], said) < 10 * steps(read, [(filled(PLAIN), 1)], said)
 
 
 def test_a_wish_is_heard_at_either_end_of_a_text_full_of_mentions(laptops):
-    heard = BuiltInReader(laptops).read(f"blue {filled('ram ', 1_980)} not Alder", ())
+    heard = BuiltInReader(laptops).likeliest_acts(f"blue {filled('ram ', 1_980)} not Alder", ())
     assert {*acts("inform(colour=blue) deny(brand=Alder)")} <= {*heard}
 
 
@@ -76,8 +76,8 @@ def test_a_list_full_of_different_values_costs_under_ten_plain_lists(tmp_path):
     domain = load_domain(write_hotels(tmp_path, items=HOTELS_CSV + rows))
     crowded = [(" ".join(f"{name}x" for name in names[n::50][:14]), 0.02) for n in range(50)]
     plain = [(f"{n} {filled(PLAIN, 94)}", 0.02) for n in range(50)]
-    hear = BuiltInReader(domain).hear
-    assert steps(hear, crowded, ()) < 10 * steps(hear, plain, ())
+    read = BuiltInReader(domain).read
+    assert steps(read, crowded, ()) < 10 * steps(read, plain, ())
 
 
 def test_spelling_stops_at_its_limit_for_the_whole_turn(tmp_path, monkeypatch):
@@ -91,7 +91,7 @@ def test_spelling_stops_at_its_limit_for_the_whole_turn(tmp_path, monkeypatch):
         return extract(word, group, **options)
 
     monkeypatch.setattr(words.process, "extract", counting)
-    heard = BuiltInReader(domain).hear([(f"{name}y", 0.02) for name in names[:50]], ())
+    heard = BuiltInReader(domain).read([(f"{name}y", 0.02) for name in names[:50]], ())
     assert limits.SPELLING_COMPARISONS / 2 < sum(compared) <= limits.SPELLING_COMPARISONS
     assert any(hypothesis.acts for hypothesis in heard)
 
@@ -122,5 +122,5 @@ def test_a_long_run_of_marks_is_never_sorted_whole(marks, monkeypatch):
 
 def test_a_value_longer_than_any_in_the_domain_is_ignored_and_a_padded_one_is_not(laptops):
     long, padded = Act("inform", "brand", "é" * 5_000), Act("inform", " Brand", "ALDER".center(80))
-    heard, ignored = admit(laptops, [Hypothesis(1.0, (long, padded))], "")
+    heard, ignored = validate_nbest(laptops, [Hypothesis(1.0, (long, padded))], "")
     assert (heard[0].acts, ignored) == (acts("inform(brand=Alder)"), [long])

@@ -90,15 +90,14 @@ def evaluate(
     from codriver.domain.domain import load_domain
     from codriver.lab.evaluation import Means, play
     from codriver.models.registry import chooser_named
-    from codriver.simulator.caller import CallConditions
 
     if report:
         files.check_writable(report, folder=False)
     task = make_task(load_domain(settings.domain), settings.preset)
     outcomes = []
     with progress("Testing", dialogues) as show:
-        chooser, conditions = chooser_named(policy, task), CallConditions(noise)
-        for outcome in play(task, chooser, dialogues, settings.seed, conditions, fallback):
+        chooser = chooser_named(policy, task)
+        for outcome in play(task, chooser, dialogues, settings.seed, noise, fallback):
             outcomes.append(outcome)
             show(len(outcomes), "")
     if report:
@@ -116,7 +115,7 @@ def track(
     settings: Settings,
     calls: Annotated[Path, typer.Argument(metavar="CALLS_DIR")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The tracker output to write.")],
-    source: options.Heard = "slu",
+    source: options.Dstc2Input = "slu",
     flist: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take the calls, in order, from a .flist.")
     ] = None,

@@ -102,7 +102,7 @@ def warm_start(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Only write the student's weights, here.")
     ] = None,
-    source: options.Heard = "slu",
+    source: options.Dstc2Input = "slu",
     as_json: options.Json = False,
 ) -> None:
     """Start a new system from another bot's past calls, as if it had shadowed them."""

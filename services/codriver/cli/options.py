@@ -97,7 +97,7 @@ Config = Annotated[
         callback=_read_config,
     ),
 ]
-Heard = Annotated[
+Dstc2Input = Annotated[
     Literal["slu", "asr"], typer.Option("--input", help="Which of DSTC2's n-best lists to read.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

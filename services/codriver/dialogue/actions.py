@@ -42,8 +42,8 @@ class ActionSet:
     def sensible(self, situation: Situation) -> list[bool]:
         if situation.leaving and "bye" in self.index:
             return self._farewell
-        if (known := situation.worked_out.get(self)) is None:
-            known = situation.worked_out[self] = [each.sensible(situation) for each in self.actions]
+        if (known := situation.cache.get(self)) is None:
+            known = situation.cache[self] = [each.sensible(situation) for each in self.actions]
         return known
 
     def legal_names(self, situation: Situation) -> list[str]:

@@ -1,4 +1,4 @@
-"""HealthChecks an n-best list from outside, and puts it in the domain's terms."""
+"""Checks an n-best list from outside, and puts it in the domain's terms."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from codriver.errors import BadInput
 LOWEST, HIGHEST = -1e-6, 1.01  # Real recognisers round to just outside 0 and 1.
 
 
-def admit(
+def validate_nbest(
     domain: Domain, hypotheses: Sequence[Hypothesis], asked: str
 ) -> tuple[list[Hypothesis], list[Act]]:
     """The list as the tracker takes it, and the acts left out because the domain lacks them.
@@ -21,7 +21,7 @@ def admit(
     `asked` is the slot that `this` stands for. Scores that sum to more than 1 are scaled down.
     """
     limits.enforce("hypotheses", len(hypotheses), limits.HYPOTHESES)
-    admitted: list[Hypothesis] = []
+    valid: list[Hypothesis] = []
     ignored: dict[Act, None] = {}
     for position, (score, acts) in enumerate(hypotheses):
         if not LOWEST <= score <= HIGHEST:
@@ -36,11 +36,11 @@ def admit(
                 ignored[act] = None
             else:
                 kept[known] = None
-        admitted.append(Hypothesis(max(score, 0.0), tuple(kept)))
-    total = math.fsum(score for score, _ in admitted)
+        valid.append(Hypothesis(max(score, 0.0), tuple(kept)))
+    total = math.fsum(score for score, _ in valid)
     if total > 1 + 1e-9:
-        admitted = [Hypothesis(score / total, acts) for score, acts in admitted]
-    return admitted, list(ignored)
+        valid = [Hypothesis(score / total, acts) for score, acts in valid]
+    return valid, list(ignored)
 
 
 def respelled(domain: Domain, act: Act) -> Act:

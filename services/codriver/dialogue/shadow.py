@@ -19,7 +19,7 @@ SLOTLESS = ("bye", "reqmore", "repeat", "welcomemsg")
 ANSWERS = ANSWER_TYPES | {"inform"}
 
 
-def admit_report(domain: Domain, report: Report) -> tuple[Report, list[Act]]:
+def validate_report(domain: Domain, report: Report) -> tuple[Report, list[Act]]:
     """The report in the domain's spelling, and the acts left out because it lacks their slot."""
     limits.enforce("bot.acts", len(report.acts), limits.REPORTED_ACTS)
     limits.enforce("bot.text: characters", len(report.text), limits.TEXT_CHARACTERS)

@@ -41,7 +41,7 @@ class Situation:
         return _recent.put(id(belief), cls(domain, belief))
 
     def __init__(self, domain: Domain, belief: Belief) -> None:
-        self.worked_out: dict[object, Any] = {}  # What others make of it, by who they are.
+        self.cache: dict[object, Any] = {}  # What others make of it, by who they are.
         self.domain = domain
         self.belief, self.items = belief, domain.finder()
         self.slots = dict.fromkeys(domain.informable, BLANK)

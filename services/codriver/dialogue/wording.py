@@ -24,13 +24,13 @@ CALLERS_ACTS = {
 }
 
 
-class Speaker:
+class TemplateNlg:
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._wording = domain.spec.wording
         self._of_lists = (domain.spec.lists or Lists()).wording
 
-    def speak(self, acts: Acts, belief: Belief) -> str:
+    def generate(self, acts: Acts, belief: Belief) -> str:
         """`belief` tells the facts that were asked for from those that describe a new offer."""
         first, wording = acts[0], self._wording
         match first.type:
@@ -40,7 +40,7 @@ class Speaker:
                 return self._sentence(wording.go_ahead)
             case "impl-conf":
                 check = self._sentence(self._of_lists.implicit, wishes=self._phrase(first))
-                return f"{check} {self.speak(acts[1:], belief)}"
+                return f"{check} {self.generate(acts[1:], belief)}"
             case "request" if first.slot == self._domain.name_slot and belief.listed:
                 return self._sentence(self._of_lists.which)
             case "request":

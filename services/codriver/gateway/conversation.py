@@ -16,7 +16,7 @@ from codriver.dialogue.acts import (
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import SHADOW, SystemSpoke, Utterance
 from codriver.dialogue.turn import Pipeline, Turn
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput, explain
 from codriver.gateway.schema import Ending, Heard, Reply
@@ -48,9 +48,9 @@ class Dialogue(ABC):
 
 class LocalDialogue(Dialogue):
     def __init__(self, pipeline: Pipeline, domain: Domain, id: str) -> None:
-        self._pipeline, self._speaker = pipeline, Speaker(domain)
+        self._pipeline, self._nlg = pipeline, TemplateNlg(domain)
         self._belief, self._said, self._ended = Belief(), WELCOME, False
-        self.id, self.welcome, self.turn = id, self._speaker.speak(WELCOME, self._belief), 0
+        self.id, self.welcome, self.turn = id, self._nlg.generate(WELCOME, self._belief), 0
 
     def end(self, success: bool | None = None) -> Ending:
         """A bot does not learn, so it keeps no outcome."""
@@ -67,7 +67,7 @@ class LocalDialogue(Dialogue):
             raise BadInput("text: holds half of a surrogate pair, which is not text") from error
         given.check()
         if self._ended:
-            goodbye = self._speaker.speak(GOODBYE, Belief())
+            goodbye = self._nlg.generate(GOODBYE, Belief())
             return Reply(**reply_fields(goodbye, self.turn + 1, None))
         meant = (*(given.hypotheses or ()),)
         utterance = Utterance(self.id, self.turn + 1, 0.0, 0.0, meant, given.words)

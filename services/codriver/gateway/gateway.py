@@ -19,8 +19,8 @@ from codriver.dialogue.acts import (
 )
 from codriver.dialogue.belief import Belief
 from codriver.dialogue.events import DialogueStarted, Report, SystemSpoke
-from codriver.dialogue.nbest import admit
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.nbest import validate_nbest
+from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput, Expired, NotFound
 from codriver.gateway.conversation import reply_fields
@@ -53,7 +53,7 @@ class Gateway:
         self._turn_client, self._store, self._outside = turn_client, store, outside
         self._interpreter = Interpreter(domain)
         self._sessions = Sessions(store, self.settings.idle_timeout)
-        self._goodbye = Speaker(domain).speak(GOODBYE, Belief())
+        self._goodbye = TemplateNlg(domain).generate(GOODBYE, Belief())
 
     def start(self, *, shadow: bool = False) -> Fields:
         # Ids in the order of time keep a store's indexes compact, however long the log is.
@@ -124,7 +124,7 @@ class Gateway:
 
     def _only_greets(self, given: CallerInput) -> bool:
         """A platform's welcome may carry wishes, which make it a turn."""
-        heard, _ = admit(self._domain, given.hypotheses or (), "")
+        heard, _ = validate_nbest(self._domain, given.hypotheses or (), "")
         return all(act.type in ("hello", "restart") for _, acts in heard for act in acts)
 
     def _answered(self, dialogues: Sequence[Found], request: str) -> SystemSpoke | None:

@@ -14,7 +14,7 @@ from codriver.dialogue.turn import Decision
 from codriver.domain.domain import load_domain
 from codriver.lab.episode import Episode
 from codriver.models import features
-from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.simulator.caller import Caller, call_name
 
 Observation = NDArray[np.float32]
 
@@ -34,14 +34,14 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
             0.0, 1.0, (features.width(self.task.domain),), np.float32
         )
         self.action_space = gymnasium.spaces.Discrete(len(self.task.actions))
-        self._conditions, self._pipeline = CallConditions(noise), make_pipeline(self.task)
+        self._noise, self._pipeline = noise, make_pipeline(self.task)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         dialogue = call_name(0, int(self.np_random.integers(2**62)), "gym")
-        self.episode = Episode(Caller(self.task.domain, dialogue, self._conditions))
+        self.episode = Episode(Caller(self.task.domain, dialogue, self._noise))
         self._pipeline.run([self.episode.turn], until="propose")
         return self._observation(), self._info()
 

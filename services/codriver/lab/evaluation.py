@@ -12,7 +12,7 @@ from codriver.lab.episode import Episode, Outcome
 from codriver.models.chooser import Chooser
 from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
 from codriver.policy.policy import Policy
-from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.simulator.caller import Caller, call_name
 from codriver.teacher.arbiter import Arbiter
 
 SIDE_BY_SIDE = 100  # Dialogues that share each forward pass.
@@ -36,10 +36,10 @@ def evaluate(
     policy: Chooser,
     dialogues: int,
     seed: int,
-    conditions: CallConditions | None = None,
+    noise: bool = True,
     fallback: bool = False,
 ) -> Means:
-    return Means.of(list(play(task, policy, dialogues, seed, conditions, fallback)))
+    return Means.of(list(play(task, policy, dialogues, seed, noise, fallback)))
 
 
 def play(
@@ -47,7 +47,7 @@ def play(
     policy: Chooser,
     dialogues: int,
     seed: int,
-    conditions: CallConditions | None = None,
+    noise: bool = True,
     fallback: bool = False,
 ) -> Iterator[Outcome]:
     """One seed gives every policy the same goals, and none that it was trained on.
@@ -63,13 +63,10 @@ def play(
     if fallback and (settled := getattr(policy, "without_experiments", None)):
         student = Policy(settled(), seed).propose
     arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=fallback)
-    pipeline, conditions = (
-        make_pipeline(task, arbiter, student=student),
-        conditions or CallConditions(),
-    )
+    pipeline = make_pipeline(task, arbiter, student=student)
     for first in range(0, dialogues, SIDE_BY_SIDE):
         names = (call_name(seed, n, "test") for n in range(dialogues)[first : first + SIDE_BY_SIDE])
-        episodes = [Episode(Caller(task.domain, name, conditions)) for name in names]
+        episodes = [Episode(Caller(task.domain, name, noise)) for name in names]
         while talking := [episode for episode in episodes if not episode.over]:
             # Simulated callers hear acts.
             pipeline.run([episode.turn for episode in talking], until="word")

@@ -75,7 +75,7 @@ def as_events(task: Task, calls: Iterable[Call]) -> tuple[list[Event], Counter[A
     """They are dated just before now. The acts are those that the domain lacks."""
     calls = list(calls)
     arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=False)
-    pipeline = make_pipeline(task, arbiter, read=BuiltInReader(task.domain).hear)
+    pipeline = make_pipeline(task, arbiter, read=BuiltInReader(task.domain).read)
     now = time.time() - MOMENT * sum(len(call.turns) + 2 for call in calls)
     events: list[Event] = []
     lacking: Counter[Act] = Counter()

@@ -61,7 +61,7 @@ class ActScore:
 
 
 @dataclass
-class Scores:
+class TrackerScores:
     """Schedule 2 scores a component only once the recogniser or a confirmation has raised it."""
 
     domain: Domain

@@ -9,11 +9,11 @@ from typing import Any
 
 from codriver.dialogue.acts import THIS, Act, Acts, Hypothesis, slot_in_question
 from codriver.dialogue.belief import METHODS, Belief
-from codriver.dialogue.nbest import admit, respelled
+from codriver.dialogue.nbest import respelled, validate_nbest
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput
 from codriver.lab.dstc2 import Call, Turn, flatten
-from codriver.lab.scoring import ActScore, Scores
+from codriver.lab.scoring import ActScore, TrackerScores
 from codriver.tracker.rules import Tracker
 from codriver.understanding.reader import BuiltInReader
 
@@ -24,7 +24,7 @@ Exchange = tuple[Acts, list[Hypothesis]]
 @dataclass(frozen=True)
 class Tracked:
     output: dict[str, Any]
-    scores: Scores
+    scores: TrackerScores
     ignored: Counter[Act]
 
 
@@ -49,8 +49,8 @@ def system_acts(domain: Domain, turn: Turn) -> Acts:
 
 
 def from_asr(domain: Domain) -> Listener:
-    understanding = BuiltInReader(domain)
-    return lambda turn: understanding.hear(spoken(turn), system_acts(domain, turn))
+    reader = BuiltInReader(domain)
+    return lambda turn: reader.read(spoken(turn), system_acts(domain, turn))
 
 
 def exchanges(
@@ -61,7 +61,7 @@ def exchanges(
     for position, turn in enumerate(call.log.turns):
         said = system_acts(domain, turn)
         try:
-            heard, unknown = admit(domain, listen(turn), slot_in_question(said))
+            heard, unknown = validate_nbest(domain, listen(turn), slot_in_question(said))
         except BadInput as error:
             raise BadInput(f"{call.path}: turns[{position}].input.live: {error}") from error
         ignored.update(act for act in unknown if act.slot != THIS)
@@ -78,7 +78,7 @@ def follow(tracker: Tracker, turns: list[Exchange]) -> list[Belief]:
 
 def track(domain: Domain, calls: Iterable[Call], listen: Listener, dataset: str) -> Tracked:
     started = time.perf_counter()
-    tracker, scores, sessions = Tracker(domain), Scores(domain), []
+    tracker, scores, sessions = Tracker(domain), TrackerScores(domain), []
     ignored: Counter[Act] = Counter()
     for call in calls:
         beliefs = follow(tracker, exchanges(domain, call, listen, ignored))
@@ -91,13 +91,13 @@ def track(domain: Domain, calls: Iterable[Call], listen: Listener, dataset: str)
 
 def score_transcriptions(domain: Domain, calls: Iterable[Call]) -> ActScore:
     """How well understanding reads what callers really said, with no recogniser between."""
-    understanding, score = BuiltInReader(domain), ActScore()
+    reader, score = BuiltInReader(domain), ActScore()
     for call in calls:
         for turn, label in zip(call.log.turns, call.labels or (), strict=False):
             if label.transcription:
                 said = system_acts(domain, turn)
                 meant = tuple(respelled(domain, act) for act in flatten(label.semantics.acts))
-                score.add(understanding.read(label.transcription, said), meant, said)
+                score.add(reader.likeliest_acts(label.transcription, said), meant, said)
     return score
 
 

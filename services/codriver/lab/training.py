@@ -19,7 +19,7 @@ from codriver.models.strategies import strategy_named
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
 from codriver.settings import DEFAULT_BUDGET, Settings
-from codriver.simulator.caller import CallConditions, Caller, call_name
+from codriver.simulator.caller import Caller, call_name
 from codriver.teacher.arbiter import Arbiter
 from codriver.teacher.model_teacher import BudgetedTeacher, ModelTeacher
 
@@ -32,7 +32,6 @@ class TrainingConfig:
     test_every: int = 500
     test_dialogues: int = 1_000
     seed: int = 0
-    conditions: CallConditions = field(default_factory=CallConditions)
     ask: str | None = None
     also_test: tuple[int, ...] = ()
     slips: float = 0.0  # The share of the teacher's answers that are random.
@@ -87,9 +86,7 @@ class TrainingLoop:
     def run_dialogue(self, number: int) -> tuple[Outcome, list[SystemSpoke]]:
         """Hold one dialogue, then learn from it."""
         dialogue, replies = call_name(self._config.seed, number), []
-        episode = Episode(
-            self._callers(self._task.domain, dialogue, self._config.conditions), number
-        )
+        episode = Episode(self._callers(self._task.domain, dialogue), number)
         while not episode.over:
             self._pipeline.run([episode.turn])
             replies.append(reply := episode.turn.reply())
@@ -120,7 +117,8 @@ def train(
         run.dialogues.append(Trained(outcome, sum(bool(reply.teacher) for reply in replies)))
         due = config.test_every and done % config.test_every == 0
         if due or done == config.dialogues or done in config.also_test:
-            how = config.seed, config.conditions, config.fallback
-            run.tests[done] = evaluate(task, run.student, config.test_dialogues, *how)
+            run.tests[done] = evaluate(
+                task, run.student, config.test_dialogues, config.seed, fallback=config.fallback
+            )
         progress(run)
     return run

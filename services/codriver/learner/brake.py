@@ -10,7 +10,7 @@ BATCH, REFERENCE, MOST_UNREPORTED = 100, 400, 200
 STANDARD_ERRORS = 4.0  # High, because the test is made again with every outcome.
 
 
-class Mark(BaseModel):
+class TimedVersion(BaseModel):
     """A version of the student, and the logged time up to which it had learned."""
 
     version: int
@@ -20,9 +20,9 @@ class Mark(BaseModel):
 class Brake(BaseModel, serialize_by_alias=True):
     """A version is good once a batch of outcomes, starting with it, has passed without alarm."""
 
-    good: Mark | None = None
+    good: TimedVersion | None = None
     # The aliases are their names in stored records.
-    candidate: Mark | None = Field(default=None, alias="on_trial")
+    candidate: TimedVersion | None = Field(default=None, alias="on_trial")
     batch: dict[str, bool] = Field(default={}, alias="trial")
     reference: list[bool] = []
     applied: bool = False
@@ -54,10 +54,10 @@ class Brake(BaseModel, serialize_by_alias=True):
         """The good version is measured afresh: if the world got harder, that is the new normal."""
         assert self.good is not None
         self.set_aside.append((self.good.time, now))
-        self.good = self.candidate = Mark(version=self.good.version, time=now)
+        self.good = self.candidate = TimedVersion(version=self.good.version, time=now)
         self.batch, self.reference, self.applied = {}, [], True
 
-    def close_batch(self, current: Mark) -> bool:
+    def close_batch(self, current: TimedVersion) -> bool:
         """Returns whether the batch was complete, so that `current` is now the candidate."""
         if len(self.batch) < BATCH:
             return False
@@ -66,20 +66,22 @@ class Brake(BaseModel, serialize_by_alias=True):
         return True
 
     @property
-    def marks(self) -> list[Mark]:
-        """Of the versions that it may go back to."""
-        return [mark for mark in (self.good, self.candidate) if mark]
+    def kept_versions(self) -> list[TimedVersion]:
+        """Those that it may go back to."""
+        return [kept for kept in (self.good, self.candidate) if kept]
 
     @property
     def latest(self) -> float:
         """Of the times that it holds."""
-        return max([0.0, *(mark.time for mark in self.marks), *(end for _, end in self.set_aside)])
+        return max(
+            [0.0, *(kept.time for kept in self.kept_versions), *(end for _, end in self.set_aside)]
+        )
 
     def forget(self, version: int) -> None:
         """Its weights are lost. The next version to pass a batch takes its place."""
         self.good, self.candidate = (
-            None if mark and mark.version == version else mark
-            for mark in (self.good, self.candidate)
+            None if kept and kept.version == version else kept
+            for kept in (self.good, self.candidate)
         )
 
     def excludes(self, time: Any) -> Any:

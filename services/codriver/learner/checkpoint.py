@@ -41,7 +41,7 @@ def resume(store: Store, task: Task, config: LearnerConfig) -> Learner:
     newest = max([start.version, *(published.version for published in store.versions())])
     learner = Learner(replace(start, version=newest), config, _record(notes))
     brake = learner.record.brake
-    for version in {mark.version for mark in brake.marks}:
+    for version in {each.version for each in brake.kept_versions}:
         if kept := _kept(store, task, notes, version):
             learner.kept[version] = kept
         else:

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from codriver.dialogue.events import SHADOW, STUDENT, DialogueEnded, SystemSpoke, logged_at
 from codriver.dialogue.task import Task
-from codriver.learner.brake import Brake, Mark
+from codriver.learner.brake import Brake, TimedVersion
 from codriver.learner.clock import Clock
-from codriver.learner.fairness import Fairness
 from codriver.learner.memory import Key, Memory
 from codriver.learner.method import LearnerConfig, Method
-from codriver.learner.taught_departures import Taught
+from codriver.learner.one_sided_outcomes import OneSidedCheck
+from codriver.learner.taught_departures import TaughtDepartures
 from codriver.learner.trials import Trials
 from codriver.learner.trust import Trust, keep_latest
 from codriver.models.departures import NO_DEPARTURES, Departures
@@ -50,8 +50,8 @@ class Learner:
         self.owed = self.skipped = 0
         self._turns, self._clock = 0, Clock()
         self._clock.advance(self.record.brake.latest)
-        self._taught, self._trials = Taught(start.task), Trials(start.task)
-        self._fairness = Fairness()
+        self._taught, self._trials = TaughtDepartures(start.task), Trials(start.task)
+        self._outcomes = OneSidedCheck()
         self._led: dict[str, bool] = {}
         self._lessons: dict[Key, SystemSpoke] = {}
         self._lessons_had = start.lessons
@@ -74,7 +74,7 @@ class Learner:
                 record.trust.note_choice(situation, event.proposal.best == event.action)
                 if event.chosen_by == SHADOW and event.example:
                     record.shadowed.update(self._taught.votes(event))
-        if self._fairness.fair:
+        if self._outcomes.fair:
             record.trust.consider()
         return event
 
@@ -124,7 +124,7 @@ class Learner:
             return None
         if trust.lost is not None:
             return Departures(taught=self._taught.supported_after(trust.lost))
-        guarded = trust.earned and brake.can_apply and self._fairness.fair
+        guarded = trust.earned and brake.can_apply and self._outcomes.fair
         on_trial, share = self._trials.planned(self._config.trials if guarded else 0.0)
         return Departures(
             taught=self._taught.supported(self.record.shadowed),
@@ -134,7 +134,6 @@ class Learner:
         )
 
     def next_version(self) -> Student:
-        """The next version."""
         first = self._strategy.exploration
         last = min(first, LAST_EXPLORATION)
         # Behind the fallback, random actions would undo the trust that the student has earned.
@@ -186,7 +185,7 @@ class Learner:
             return False
         if self._fallback and ending.turns and ending.success is not None:
             self._trials.end(ending.dialogue, ending.turns, ending.success)
-            unfair = self._fairness.note(ending.dialogue, ending.success)
+            unfair = self._outcomes.note(ending.dialogue, ending.success)
             if len(unfair) > 1:
                 log.warning("the reported outcomes are one-sided, so they are not learned from")
             for dialogue in unfair:
@@ -197,9 +196,9 @@ class Learner:
     def _judge(self, dialogue: str, success: bool) -> None:
         record, led = self.record, self._led[dialogue]
         trust, brake = record.trust, record.brake
-        record.experience += led and not self._fairness.one_sided
+        record.experience += led and not self._outcomes.one_sided
         trust.note_outcome(dialogue, success, led, self.memory.time_of)
-        if distrusted := trust.betrayed:
+        if distrusted := trust.underperforms:
             trust.lose(self._clock.now)
             log.warning("the student does worse than the teacher and the rules did; they take over")
             record.experience = 0
@@ -209,9 +208,9 @@ class Learner:
             brake.note_outcome(dialogue, success, self.memory.time_of(dialogue))
         if brake.alarmed or (distrusted and brake.can_apply):
             self._roll_back()
-        elif brake.close_batch(Mark(version=self.student.version, time=self._clock.now)):
+        elif brake.close_batch(TimedVersion(version=self.student.version, time=self._clock.now)):
             self.kept[self.student.version] = self.student
-            self.kept = {mark.version: self.kept[mark.version] for mark in brake.marks}
+            self.kept = {each.version: self.kept[each.version] for each in brake.kept_versions}
 
     def _roll_back(self) -> None:
         brake = self.record.brake

@@ -35,7 +35,7 @@ class Method(Protocol):
     def learn(self, memory: Memory, owed: int, experience: int) -> int:
         """Do a round of work for `owed` new turns, and return how many of them it covered.
 
-        `experience` counts the outcomes of dialogues that the student led. While the course's
+        `experience` counts the outcomes of dialogues that the student led. While the config's
         trainer works, more turns may be watched, forgotten and added to the memory.
         """
 

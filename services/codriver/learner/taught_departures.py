@@ -10,7 +10,7 @@ from codriver.models.departures import departure_of
 from codriver.models.rules import RulePolicy
 
 
-class Taught:
+class TaughtDepartures:
     """An example counts for the departure that it makes, and against one that it overrules."""
 
     def __init__(self, task: Task) -> None:

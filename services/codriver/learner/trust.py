@@ -39,7 +39,7 @@ class Trust(BaseModel):
             keep_latest(outcomes, dialogue, success, OUTCOMES)
 
     @property
-    def betrayed(self) -> bool:
+    def underperforms(self) -> bool:
         return self.earned and falls_short(self.own.values(), self.others.values(), STANDARD_ERRORS)
 
     def lose(self, now: float) -> None:

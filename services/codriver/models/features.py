@@ -36,8 +36,8 @@ def matrix(situations: Sequence[Situation]) -> NDArray[np.float32]:
 
 
 def vector(situation: Situation) -> NDArray[np.float32]:
-    if (known := situation.worked_out.get(vector)) is None:
-        known = situation.worked_out[vector] = np.array(featurize(situation), np.float32)
+    if (known := situation.cache.get(vector)) is None:
+        known = situation.cache[vector] = np.array(featurize(situation), np.float32)
     return known
 
 

@@ -17,7 +17,7 @@ from codriver.models.weights_file import KEY, Header, checksum, unpack
 
 log = logging.getLogger(__name__)
 FORMAT = 1
-STANDING = ("version", "trusted", "wary", "exploration", "lessons", "departures")
+STUDENT_FIELDS = ("version", "trusted", "wary", "exploration", "lessons", "departures")
 
 
 def dump(student: Student) -> bytes:
@@ -29,7 +29,7 @@ def dump(student: Student) -> bytes:
         preset=task.preset,
         slots=task.domain.informable,
         actions=task.actions.names,
-        **{name: getattr(student, name) for name in STANDING},
+        **{name: getattr(student, name) for name in STUDENT_FIELDS},
         sha256=checksum(tensors, student.departures),
     )
     named = {f"t{position}": tensor for position, tensor in enumerate(tensors)}
@@ -50,8 +50,8 @@ def load(data: bytes, task: Task, source: str) -> Student:
     tensors = [named[name].copy() for name in layout]
     if checksum(tensors, header.departures) != header.sha256:
         raise BadInput(f"{source}: is damaged; its checksum does not match")
-    standing = {name: getattr(header, name) for name in STANDING}
-    if not (student := Student(task, blank.with_tensors(tensors), **standing)).finite():
+    fields = {name: getattr(header, name) for name in STUDENT_FIELDS}
+    if not (student := Student(task, blank.with_tensors(tensors), **fields)).finite():
         raise BadInput(f"{source}: holds numbers that are not finite")
     return student
 

@@ -33,7 +33,7 @@ class Policy:
         # What decides asking and trust stays the newest version's, since that one is learning.
         pairs = zip(proposals, self._proposals(pinned, turns, pinned=True), strict=True)
         return [
-            own._replace(**_standing(chosen), probability=1.0, departure="", share=0.0)
+            own._replace(**_pinned_fields(chosen), probability=1.0, departure="", share=0.0)
             for own, chosen in pairs
         ]
 
@@ -93,5 +93,5 @@ class Policy:
         return False, departure, 0.0 if pinned and share < 1 else share
 
 
-def _standing(pinned: Proposal) -> dict[str, Any]:
+def _pinned_fields(pinned: Proposal) -> dict[str, Any]:
     return {name: getattr(pinned, name) for name in PINNED_FIELDS} | {"pinned": True}

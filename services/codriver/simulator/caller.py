@@ -1,7 +1,5 @@
 """One simulated call: a user behind a channel, and a judge who can see the database."""
 
-from dataclasses import dataclass, field
-
 from codriver import draws, limits
 from codriver.dialogue.acts import NOT_AVAILABLE, Acts, Hypothesis
 from codriver.dialogue.lists import items_of
@@ -10,15 +8,7 @@ from codriver.domain.domain import Domain
 from codriver.simulator.channel import Channel
 from codriver.simulator.goal import draw_goal
 from codriver.simulator.list_user import ListUser
-from codriver.simulator.user import HANG_UP, Patience, User
-
-
-@dataclass(frozen=True)
-class CallConditions:
-    """The conditions of a simulated call."""
-
-    noise: bool = True
-    patience: Patience = field(default_factory=Patience)
+from codriver.simulator.user import HANG_UP, PATIENCE, User
 
 
 def call_series(seed: int, purpose: str = "sim") -> str:
@@ -31,15 +21,15 @@ def call_name(seed: int, number: int, purpose: str = "sim") -> str:
 
 
 class Caller:
-    def __init__(self, domain: Domain, dialogue: str, conditions: CallConditions) -> None:
+    def __init__(self, domain: Domain, dialogue: str, noise: bool = True) -> None:
         chance = draws.generator(0, dialogue, "caller")
         kind = ListUser if domain.spec.lists else User
-        self.user = kind(domain, draw_goal(domain, chance), chance, conditions.patience)
+        self.user = kind(domain, draw_goal(domain, chance), chance, chance.randint(*PATIENCE))
         self.meant: Acts = ()
         self.turns = -1  # The system's turns so far. Its welcome is not one.
         self.items = 0  # In all the lists so far.
         self._domain, self.dialogue = domain, dialogue
-        self._channel = Channel(domain, chance, conditions.noise)
+        self._channel = Channel(domain, chance, noise)
 
     def hear(self, said: Acts) -> list[Hypothesis] | None:
         """What the recogniser makes of the caller's answer, or None if the call is over."""

@@ -54,7 +54,7 @@ def _tables() -> dict[str, tuple[list[str], list[float]]]:
 
 
 class Channel:
-    """One call's line. Errors come in runs, so it remembers whether the last turn was misheard."""
+    """For one call. Errors come in runs, so it remembers whether the last turn was misheard."""
 
     def __init__(self, domain: Domain, chance: Random, noise: bool = True) -> None:
         self._domain = domain

@@ -9,11 +9,11 @@ from codriver.dialogue.acts import Act, Acts
 from codriver.dialogue.lists import items_of
 from codriver.domain.domain import Domain
 from codriver.simulator.goal import Goal
-from codriver.simulator.user import Facts, Patience, User, facts_in
+from codriver.simulator.user import Facts, User, facts_in
 
 
 class ListUser(User):
-    def __init__(self, domain: Domain, goal: Goal, chance: Random, patience: Patience) -> None:
+    def __init__(self, domain: Domain, goal: Goal, chance: Random, patience: int) -> None:
         super().__init__(domain, goal, chance, patience)
         self._listed: dict[str, Facts] = {}
         self._pick = ""

@@ -15,7 +15,7 @@ from codriver.dialogue.events import FALLBACK, STUDENT, SystemSpoke
 from codriver.domain.domain import Domain
 from codriver.errors import Expired, Unavailable
 from codriver.messaging.turn_client import TurnClient
-from codriver.simulator.caller import CallConditions, Caller, call_name, call_series
+from codriver.simulator.caller import Caller, call_name, call_series
 from codriver.storage.ports import Store
 from codriver.v1 import simulator_pb2 as pb
 
@@ -39,9 +39,9 @@ class SimulatorService:
     async def Simulate(self, request: pb.SimulateRequest) -> AsyncGenerator[pb.SimulateResponse]:
         limits.enforce("callers", request.callers, limits.SIMULATED_CALLERS)
         await self._learning()  # Or a short run would be over before the learner had started.
-        conditions = CallConditions(noise=not request.noiseless)
+        noise = not request.noiseless
         numbers = self._store.take_numbers(call_series(request.seed), request.dialogues)
-        calls = (asyncio.create_task(self._call(request.seed, n, conditions)) for n in numbers)
+        calls = (asyncio.create_task(self._call(request.seed, n, noise)) for n in numbers)
         talking = set(islice(calls, request.callers or 1))
         try:
             while talking:
@@ -55,16 +55,14 @@ class SimulatorService:
             for call in talking:
                 call.cancel()
 
-    async def _call(
-        self, seed: int, number: int, conditions: CallConditions
-    ) -> pb.SimulateResponse:
+    async def _call(self, seed: int, number: int, noise: bool) -> pb.SimulateResponse:
         give_up = time.monotonic() + (self._lock_step or 0.0)
         while self._lock_step and self._store.status().policy_version < number:
             if time.monotonic() > give_up:
                 raise Expired(f"--lock-step: policy version {number} did not arrive")
             await asyncio.sleep(0.002)
         dialogue = call_name(seed, number)
-        caller, outcome = Caller(self._domain, dialogue, conditions), None
+        caller, outcome = Caller(self._domain, dialogue, noise), None
         replies: list[SystemSpoke] = []
         self._turn_client.start(dialogue, simulated=True)
         try:

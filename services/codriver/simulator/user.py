@@ -4,26 +4,17 @@ The agenda is a stack of things to say. Each system turn pushes reactions onto i
 pops the top few. The caller knows its goal and what it has been told, and never sees the database.
 """
 
-from dataclasses import dataclass
 from random import Random
 
 from codriver.dialogue.acts import ANSWER_TYPES, DONTCARE, THIS, Act, Acts
 from codriver.domain.domain import Domain
 from codriver.simulator.goal import Goal
 
-
-@dataclass(frozen=True)
-class Patience:
-    """Each caller draws a limit, and hangs up when its annoyance reaches it.
-
-    These are calibrated and frozen. docs/methods.md says how.
-    """
-
-    least: int = 4
-    most: int = 10
-    needless_question: int = 1  # It must repeat itself, because the system has asked it to.
-    wrong_answer: int = 5  # An offer or refusal misses a wish, or ignores what it asked for.
-
+# Each caller draws its patience, and hangs up when its annoyance reaches that. These are calibrated
+# and frozen. docs/methods.md says how.
+PATIENCE = (4, 10)
+NEEDLESS_QUESTION = 1  # It must repeat itself, because the system has asked it to.
+WRONG_ANSWER = 5  # An offer or refusal misses a wish, or ignores what it asked for.
 
 # Shares measured on DSTC2 train.
 OPENING_COUNTS = (246, 653, 713)  # First turns that state no, one and two wishes.
@@ -41,7 +32,7 @@ def facts_in(told: Acts) -> Facts:
 
 
 class User:
-    def __init__(self, domain: Domain, goal: Goal, chance: Random, patience: Patience) -> None:
+    def __init__(self, domain: Domain, goal: Goal, chance: Random, patience: int) -> None:
         self.goal = goal
         self.wishes = dict(goal.opening or goal.wishes)
         self.item = ""  # The item on offer, and what has been said about it.
@@ -50,7 +41,6 @@ class User:
         self._name_slot = domain.name_slot
         self._chance = chance
         self._patience = patience
-        self._tolerance = chance.randint(patience.least, patience.most)
         self._annoyed = False  # By the system turn now being considered.
         self._agenda = [Act("inform", slot, value) for slot, value in self.wishes.items()]
         self._voiced: set[Act] = set()
@@ -63,10 +53,8 @@ class User:
         self._annoyed = False
         reply = self._react(said)
         if self._annoyed:
-            patience = self._patience
-            answered = said[0].type in ANSWER_TYPES
-            self._tolerance -= patience.wrong_answer if answered else patience.needless_question
-        if self.satisfied or self._tolerance <= 0:
+            self._patience -= WRONG_ANSWER if said[0].type in ANSWER_TYPES else NEEDLESS_QUESTION
+        if self.satisfied or self._patience <= 0:
             return HANG_UP
         self._agenda = [act for act in self._agenda if act not in reply]
         self._voiced.update(reply)

@@ -12,7 +12,7 @@ from math import inf
 from codriver import limits
 from codriver.dialogue.events import TAKEOVER, ActionProposed, SystemSpoke
 from codriver.dialogue.turn import Decision, Pipeline
-from codriver.dialogue.wording import Speaker
+from codriver.dialogue.wording import TemplateNlg
 from codriver.errors import BadInput, NotFound, OutOfOrder
 from codriver.serving import metrics
 from codriver.settings import CUSTOM, LLM
@@ -54,7 +54,7 @@ class Inbox:
         """A teacher has `wait` seconds for each question."""
         self.pipeline, self.store, self.arbiter, self.clock = pipeline, store, arbiter, clock
         self.domain = arbiter.task.domain
-        self._wait, self._hold_on = wait, Speaker(self.domain).hold_on()
+        self._wait, self._hold_on = wait, TemplateNlg(self.domain).hold_on()
         self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
 
     def attend(self, teacher: str, tab: str = "") -> None:

@@ -21,7 +21,7 @@ NEWS = 0.1  # A rise in probability that counts as having learned something.
 
 
 @dataclass(frozen=True)
-class Weights:
+class TrackerWeights:
     """Factors on the odds of the evidence. scripts/fit_tracker.py fits them to DSTC2 train."""
 
     sharpness: float = 0.8  # The one exponent: below 1, it evens out the recogniser's scores.
@@ -94,12 +94,12 @@ class Evidence:
 
 
 class Tracker:
-    def __init__(self, domain: Domain, weights: Weights | None = None) -> None:
+    def __init__(self, domain: Domain, weights: TrackerWeights | None = None) -> None:
         self._domain = domain
-        self._weights = weights or Weights()
+        self._weights = weights or TrackerWeights()
 
     def update(self, belief: Belief, said: Acts, hypotheses: Sequence[Hypothesis]) -> Belief:
-        """The belief after the system said `said` and the caller gave this admitted n-best list."""
+        """The belief after the system said `said` and the caller gave this valid n-best list."""
         name_slot = self._domain.name_slot
         old = _after_speaking(belief, said)
         if self._domain.spec.lists:

@@ -11,7 +11,7 @@ from codriver.domain.domain import Domain
 from codriver.errors import BadInput
 from codriver.understanding.grammar import Grammar, Prompt
 from codriver.understanding.weighing import (
-    Heard,
+    ScoredReading,
     Weigher,
     arranged,
     at_its_word,
@@ -29,14 +29,14 @@ class BuiltInReader:
         self._grammar = Grammar(domain)
         self._weigher = Weigher(domain)
 
-    def read(self, text: str, said: Acts) -> Acts:
+    def likeliest_acts(self, text: str, said: Acts) -> Acts:
         """The likeliest acts in what the caller wrote, given what the system has just said."""
         readings = at_its_word(
             1.0, self._grammar.read(text, Prompt(said, self._name_slot), Effort())
         )
         return max(readings, key=lambda reading: reading.score).acts
 
-    def hear(self, nbest: Texts, said: Acts) -> list[Hypothesis]:
+    def read(self, nbest: Texts, said: Acts) -> list[Hypothesis]:
         """Texts with their probabilities as scored acts, likeliest first. Never an empty list.
 
         A list of one, such as typed text, is taken at its word. Probabilities that sum to more
@@ -49,7 +49,7 @@ class BuiltInReader:
             pieces = arranged(heard, self._weigher.chances(heard, said)) if heard else []
         return likeliest(Hypothesis(p, acts[-limits.ACTS_PER_HYPOTHESIS :]) for p, acts in pieces)
 
-    def readings(self, nbest: Texts, said: Acts) -> list[Heard]:
+    def readings(self, nbest: Texts, said: Acts) -> list[ScoredReading]:
         """Each text that has a chance, read alone. Texts with the same words are one."""
         limits.enforce("hypotheses", len(nbest), limits.HYPOTHESES)
         for position, (text, chance) in enumerate(nbest):
@@ -64,6 +64,6 @@ class BuiltInReader:
                 chances[first.setdefault(words_of(text), text)] += chance / total
         prompt, effort = Prompt(said, self._name_slot), Effort()
         return [
-            Heard(chance, resolved(self._grammar.read(text, prompt, effort), prompt.asked))
+            ScoredReading(chance, resolved(self._grammar.read(text, prompt, effort), prompt.asked))
             for text, chance in chances.items()
         ]

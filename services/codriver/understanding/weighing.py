@@ -20,7 +20,7 @@ from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, Hypothesis, slot_i
 from codriver.domain.domain import Domain
 from codriver.understanding.grammar import Reading
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # Written by scripts/fit_hearing.py.
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # Written by scripts/fit_reader.py.
 EVENNESS = 0.75  # A recogniser is too sure of its order. This exponent evens the scores out.
 # The weights were fitted to a poor telephone recogniser. So that a better one is not overruled,
 # this share of each chance is the recogniser's own.
@@ -33,7 +33,7 @@ AVERAGED = (
 Features = dict[str, float]
 
 
-class Heard(NamedTuple):
+class ScoredReading(NamedTuple):
     chance: float
     reading: Reading
 
@@ -44,13 +44,13 @@ def fitted_weights() -> Mapping[str, float]:
     return weights
 
 
-def evened(heard: Sequence[Heard]) -> list[Heard]:
+def evened(heard: Sequence[ScoredReading]) -> list[ScoredReading]:
     """The same total, shared more evenly."""
     total = sum(chance for chance, _ in heard) / sum(chance**EVENNESS for chance, _ in heard)
-    return [Heard(total * chance**EVENNESS, reading) for chance, reading in heard]
+    return [ScoredReading(total * chance**EVENNESS, reading) for chance, reading in heard]
 
 
-def _plain_chances(heard: Sequence[Heard]) -> dict[Act, float]:
+def _plain_chances(heard: Sequence[ScoredReading]) -> dict[Act, float]:
     chances: dict[Act, float] = defaultdict(float)
     for chance, reading in heard:
         per_slot = Counter(act[:2] for act in reading.clues)
@@ -67,7 +67,7 @@ class Weigher:
             slot: len(domain.items.rows) / len(domain.values[slot]) for slot in domain.search_slots
         }
 
-    def chances(self, heard: Sequence[Heard], said: Acts) -> dict[Act, float]:
+    def chances(self, heard: Sequence[ScoredReading], said: Acts) -> dict[Act, float]:
         """For each `inform` in the list, the chance that the caller meant it."""
         weights = fitted_weights()
         features = self.features(heard, said)
@@ -84,7 +84,7 @@ class Weigher:
             for act, share in odds.items()
         }
 
-    def features(self, heard: Sequence[Heard], said: Acts) -> dict[Act, Features]:
+    def features(self, heard: Sequence[ScoredReading], said: Acts) -> dict[Act, Features]:
         sums: dict[Act, Features] = defaultdict(lambda: defaultdict(float))
         in_slot: Features = defaultdict(float)
         other_business = 0.0
@@ -184,7 +184,7 @@ def at_its_word(chance: float, reading: Reading) -> list[Hypothesis]:
     ]
 
 
-def arranged(heard: Sequence[Heard], chances: Mapping[Act, float]) -> list[Hypothesis]:
+def arranged(heard: Sequence[ScoredReading], chances: Mapping[Act, float]) -> list[Hypothesis]:
     """Hypotheses in which each `inform` has its chance, beside the acts that it was heard with."""
     pieces = [
         (score, tuple(act for act in acts if act.type != "inform"), reading)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from codriver import limits
 from codriver.dialogue.acts import Hypothesis
-from codriver.dialogue.nbest import admit
+from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput
 from codriver.understanding.reader import BuiltInReader
@@ -28,7 +28,7 @@ Orchard View,north,flat,2,no,no,1900,05
 
 
 @pytest.fixture(scope="module")
-def ears(restaurants, tmp_path_factory):
+def readers(restaurants, tmp_path_factory):
     folder = tmp_path_factory.mktemp("domains")
     (folder / "flats.csv").write_text(FLATS)
     return {
@@ -94,60 +94,60 @@ def chance(hypotheses, text):
         ("laptops", "", "no touch screen", "inform(touchscreen=no)"),
     ],
 )
-def test_what_a_text_means(ears, domain, said, text, meant):
-    assert {*ears[domain].read(text, acts(said))} == {*acts(meant)}
+def test_what_a_text_means(readers, domain, said, text, meant):
+    assert {*readers[domain].likeliest_acts(text, acts(said))} == {*acts(meant)}
 
 
-def test_typed_text_is_believed(ears):
-    assert ears["food"].hear([("thai please", 1.0)], ()) == [(1.0, acts("inform(food=thai)"))]
-    assert ears["food"].hear([("thai please", 0.6)], ()) == [(0.6, acts("inform(food=thai)"))]
+def test_typed_text_is_believed(readers):
+    assert readers["food"].read([("thai please", 1.0)], ()) == [(1.0, acts("inform(food=thai)"))]
+    assert readers["food"].read([("thai please", 0.6)], ()) == [(0.6, acts("inform(food=thai)"))]
 
 
-def test_a_slip_lowers_the_score_of_its_own_act_only(ears):
-    one, two = (ears["food"].hear([(f"cheap {w}", 1.0)], ()) for w in ("portugese", "portugeze"))
+def test_a_slip_lowers_the_score_of_its_own_act_only(readers):
+    one, two = (readers["food"].read([(f"cheap {w}", 1.0)], ()) for w in ("portugese", "portugeze"))
     assert 1 > chance(one, "inform(food=portuguese)") > chance(two, "inform(food=portuguese)") > 0.5
     assert chance(two, "inform(pricerange=cheap)") == pytest.approx(1)
 
 
-def test_a_shared_part_of_a_name_is_split_between_its_items(ears):
-    heard = ears["flats"].hear([("maple", 1.0)], ())
+def test_a_shared_part_of_a_name_is_split_between_its_items(readers):
+    heard = readers["flats"].read([("maple", 1.0)], ())
     court, lodge = "inform(property=Maple Court)", "inform(property=Maple Lodge)"
     assert 0.5 > chance(heard, court) == pytest.approx(chance(heard, lodge))
     assert chance(heard, court) > chance(heard, f"{court} {lodge}") == 0
 
 
-def test_the_question_picks_between_a_recognisers_guesses(ears):
+def test_the_question_picks_between_a_recognisers_guesses(readers):
     nbest = [("bye", 0.7), ("thai", 0.2), ("buy", 0.1)]
-    asked, unasked = (ears["food"].hear(nbest, acts(s)) for s in ("request(food)", "reqmore()"))
+    asked, unasked = (readers["food"].read(nbest, acts(s)) for s in ("request(food)", "reqmore()"))
     assert chance(asked, "inform(food=thai)") > 0.5 > chance(unasked, "inform(food=thai)")
 
 
-def test_a_list_that_agrees_is_believed_in_another_domain(ears):
+def test_a_list_that_agrees_is_believed_in_another_domain(readers):
     nbest = [("the old granary", 0.6), ("the old granary please", 0.3), ("old granary", 0.1)]
-    heard = ears["flats"].hear(nbest, acts("welcomemsg()"))
+    heard = readers["flats"].read(nbest, acts("welcomemsg()"))
     assert chance(heard, "inform(property=The Old Granary)") > 0.8
 
 
-def test_texts_that_differ_only_in_punctuation_are_one(ears):
-    heard = ears["food"].hear([("Greek.", 0.5), ("greek", 0.5)], acts("canthelp(food=thai)"))
+def test_texts_that_differ_only_in_punctuation_are_one(readers):
+    heard = readers["food"].read([("Greek.", 0.5), ("greek", 0.5)], acts("canthelp(food=thai)"))
     assert heard == [(1.0, acts("inform(food=greek)"))]
 
 
-def test_half_of_i_dont_care_counts_only_as_an_answer(ears):
+def test_half_of_i_dont_care_counts_only_as_an_answer(readers):
     nbest = [("i don't hair", 0.6), ("i care", 0.4)]
-    asked, unasked = (ears["food"].hear(nbest, acts(s)) for s in ("request(food)", "reqmore()"))
+    asked, unasked = (readers["food"].read(nbest, acts(s)) for s in ("request(food)", "reqmore()"))
     assert chance(asked, "inform(food=dontcare)") > chance(unasked, "inform(food=dontcare)") == 0
 
 
-def test_every_feature_has_a_fitted_weight(ears, restaurants):
-    readings = ears["food"].readings([("thai", 0.5), ("any area", 0.5)], ())
+def test_every_feature_has_a_fitted_weight(readers, restaurants):
+    readings = readers["food"].readings([("thai", 0.5), ("any area", 0.5)], ())
     features = Weigher(restaurants.domain).features(readings, ())
     assert [[*found] for found in features.values()] == [[*fitted_weights()]] * 2
 
 
 @pytest.mark.parametrize("nbest", [[], [("thai", 0.0)], [("thai", 0.0), ("greek", 0.0)]])
-def test_nothing_heard_is_the_null_act(ears, nbest):
-    assert ears["food"].hear(nbest, ()) == [Hypothesis(1.0, ())]
+def test_nothing_heard_is_the_null_act(readers, nbest):
+    assert readers["food"].read(nbest, ()) == [Hypothesis(1.0, ())]
 
 
 @pytest.mark.parametrize(
@@ -159,9 +159,9 @@ def test_nothing_heard_is_the_null_act(ears, nbest):
         ([("a" * (limits.TEXT_CHARACTERS + 1), 1.0)], "text 1: characters"),
     ],
 )
-def test_a_bad_list_is_refused_with_its_cause(ears, nbest, message):
+def test_a_bad_list_is_refused_with_its_cause(readers, nbest, message):
     with pytest.raises(BadInput, match=message):
-        ears["food"].hear(nbest, ())
+        readers["food"].read(nbest, ())
 
 
 WORDS = "any not no but yes thai greek cheep north food area amber anvil is it phone bye , 2"
@@ -170,12 +170,12 @@ SAID = ["", "request(food)", "canthelp(food=thai)", "expl-conf(area=north)", "re
 
 
 @given(st.lists(st.tuples(TEXTS, st.floats(0, 1)), max_size=8), st.sampled_from(SAID))
-def test_any_list_gives_hypotheses_that_the_tracker_takes(ears, restaurants, nbest, said):
-    heard = ears["food"].hear(nbest, acts(said))
+def test_any_list_gives_hypotheses_that_the_tracker_takes(readers, restaurants, nbest, said):
+    heard = readers["food"].read(nbest, acts(said))
     scores = [score for score, _ in heard]
     assert scores == sorted(scores, reverse=True) and 0 < sum(scores) <= 1 + 1e-9
     assert len({frozenset(meant) for _, meant in heard}) == len(heard)
-    assert admit(restaurants.domain, heard, "")[1] == []
+    assert validate_nbest(restaurants.domain, heard, "")[1] == []
 
 
 @given(st.text("bcdfgxz", min_size=6, max_size=12), st.data())

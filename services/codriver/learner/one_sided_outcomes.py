@@ -4,7 +4,7 @@ from codriver.dialogue.outcomes import FEWEST_JUDGED, JUDGED, one_sided
 from codriver.learner.trust import keep_latest
 
 
-class Fairness:
+class OneSidedCheck:
     def __init__(self) -> None:
         self._latest: dict[str, bool] = {}  # By dialogue, so that a correction replaces one.
         self.one_sided = False

@@ -3,7 +3,7 @@
 The loss is the L2 score of the goals that the tracker ends up with, so the tracker's update of one
 slot is restated here in a form that has gradients. Check the result with `codriver track`.
 
-Usage: python -m scripts.fit_hearing DSTC2_TRAIN_DIR DOMAIN_DIR
+Usage: python -m scripts.fit_reader DSTC2_TRAIN_DIR DOMAIN_DIR
 """
 
 import json
@@ -18,7 +18,7 @@ from codriver.dialogue.acts import DONTCARE
 from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import Call, find_logs, read_call
 from codriver.lab.tracking import spoken, system_acts
-from codriver.tracker.rules import Evidence, Weights
+from codriver.tracker.rules import Evidence, TrackerWeights
 from codriver.understanding.reader import BuiltInReader
 from codriver.understanding.weighing import WEIGHTS_FILE, Features, Weigher, arranged
 
@@ -26,7 +26,7 @@ SHRINKAGE = 1e-5  # Keeps a weight small unless many turns speak for it.
 # The loss is on beliefs raised to this power, which favours getting the top value right. In
 # cross-validation on train, 2.5 gave better accuracy than 1 but was too sure of itself.
 DECISIVENESS = 1.75
-TRACKER = Weights()
+TRACKER = TrackerWeights()
 
 
 class Step(NamedTuple):
@@ -40,12 +40,12 @@ class Step(NamedTuple):
 
 
 def histories(domain: Domain, calls: list[Call]) -> list[list[Step]]:
-    understanding, weigher = BuiltInReader(domain), Weigher(domain)
+    reader, weigher = BuiltInReader(domain), Weigher(domain)
     found = defaultdict(list)
     for call in calls:
         for turn, label in zip(call.log.turns, call.labels or [], strict=True):
             said = system_acts(domain, turn)
-            heard = understanding.readings(spoken(turn), said)
+            heard = reader.readings(spoken(turn), said)
             features = weigher.features(heard, said)
             rest = Evidence(domain.name_slot, said, arranged(heard, {}))
             for slot in domain.informable:
