@@ -9,6 +9,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 OWNERS_SERVICES = ("teacher", "learner")  # They take the teacher token.
 POLL = 0.2
+READING_THREADS = 64  # For a custom reader, which may wait for a service of its own.
 PATIENCE = 60.0  # Seconds that a new replica waits for Kafka and Redis, and a call for the learner.
 
 
@@ -110,7 +112,8 @@ class Resources:
     def _slow_reader(self) -> SlowRead | None:
         if self.read and self.custom.reader is not None:
             read = with_reader(self.read, self.custom.reader)
-            return lambda texts, said: asyncio.to_thread(read, texts, said)
+            threads = self.stack.enter_context(ThreadPoolExecutor(READING_THREADS, "reader"))
+            return lambda texts, said: asyncio.wrap_future(threads.submit(read, texts, said))
         if not self.settings.rasa_url:
             return None
         from codriver.understanding.rasa_nlu import RasaNlu

@@ -107,7 +107,8 @@ class Bot:
         preset: str = Settings.preset,
         seed: int = Settings.seed,
     ) -> None:
-        Settings(budget=budget, preset=preset, seed=seed, fallback=fallback is None or fallback)
+        if not (isinstance(budget, int) and budget >= 0):
+            raise BadInput(f"budget: give a number of turns from 0 up, not {budget!r:.60}")
         task = make_task(with_search(domain, search), preset)
         student = None if weights is None else student_in(weights, task).without_experiments()
         if fallback is None:

@@ -78,11 +78,10 @@ class Server:
             stop.set_result(None)
             thread.join()
 
-    def client(self) -> Client:
+    def client(self, **options: Any) -> Client:
         if not self._running:
             raise OutOfOrder("this server is not running; call start() first")
-        ca = self._settings.tls_cert
-        return Client(self.url, self.api_token, ca=str(ca) if ca else None)
+        return Client(self.url, self.api_token, **options)
 
     __enter__ = start
 

@@ -6,7 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
+from codriver.cli.app import app
 from tests.support import HOTELS_YAML, write_hotels
 
 SHORT = ("--dialogues", 60, "--test-every", 30, "--test-dialogues", 40, "--budget", 50)
@@ -33,8 +35,8 @@ def test_train_writes_its_files_and_one_seed_repeats_under_any_hash_seed_or_thre
     assert sum(int(row["taught_turns"]) for row in dialogues) == 50
     assert [row["dialogue"] for row in tests] == ["30", "60"]
 
-    weights = "a/policy.safetensors"
-    means = json.loads(codriver("evaluate", weights, "--dialogues", 40, "--seed", 1, "--json"))
+    weights, flags = "a/policy.safetensors", ("--dialogues", 40, "--seed", 1, "--json")
+    means = json.loads(codriver("evaluate", weights, "--fallback", *flags))
     assert means == pytest.approx(
         {key: float(tests[1][key]) for key in ("success", "turns", "reward")}
     )
@@ -42,6 +44,23 @@ def test_train_writes_its_files_and_one_seed_repeats_under_any_hash_seed_or_thre
     shutil.copy(tmp_path / weights, tmp_path / "<b>.safetensors")
     codriver("train", "--out", "d", "--teacher", "<b>.safetensors", "--strategy", "ca", *SHORT)
     assert "Teacher: &lt;b&gt;.safetensors" in (tmp_path / "d/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "fallback"),
+    [
+        ("", True),
+        ("--no-fallback", False),
+        ("--preset paper", False),
+        ("--preset paper --fallback", True),
+    ],
+)
+def test_train_has_the_fallback_unless_it_runs_as_published(tmp_path, flags, fallback):
+    """With no lessons, only the rules could make these callers succeed."""
+    sizes = "--budget 0 --dialogues 20 --test-dialogues 40 --strategy none"
+    result = CliRunner().invoke(app, ["train", "--out", str(tmp_path), *f"{sizes} {flags}".split()])
+    assert ("behind the fallback" in result.output) == fallback, result.output
+    assert (float(rows(tmp_path / "tests.csv")[0]["success"]) > 0.7) == fallback
 
 
 def test_the_paper_preset_is_as_it_was_calibrated(codriver, tmp_path):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import httpx
 
+from tests.e2e.test_library import EXAMPLES
+
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 
@@ -48,7 +50,12 @@ def test_the_wheel_runs_alone_at_its_lowest_declared_versions(tmp_path):
     assert json.loads(printed)["success"] > 0.7
     shipped = zipfile.ZipFile(*tmp_path.glob("*.whl")).namelist()
     tracked = run("git", "ls-files", cwd=ROOT / "services").splitlines()
-    assert {*tracked} <= {*shipped}
+    assert {*tracked} - {*shipped} == {"codriver/domain/built_in/laptops"}  # A link, to a folder.
+    (tmp_path / "examples.py").write_text(EXAMPLES)
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python]
+    assert "Success" in run("env", "-u", "PYTHONPATH", *mypy, "examples.py", cwd=tmp_path)
+    first, *_ = EXAMPLES.split("\nlaptops =")
+    assert "Which brand" in run(python, "-c", first, cwd=tmp_path)
     command = [codriver, "serve", "--http", ":0", "--grpc", ":0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -74,9 +74,7 @@ class Pipeline:
     def run(self, turns: Sequence[Turn], first: str = "", until: str = "") -> None:
         """The steps from `first` on, and before `until`. By default, all of them."""
         start = self._places[first] if first else 0
-        for step in self._steps[start : self._places[until] if until else None]:
-            if turns and (going_on := step(turns)) is not None:
-                turns = going_on
+        _run(self._steps[start : self._places[until] if until else None], turns)
 
     def resume(self, event: ActionProposed | SystemSpoke) -> Turn:
         """A turn as it stood once it had its proposal. No event holds what the search found."""
@@ -88,5 +86,11 @@ class Pipeline:
         """What a decision would have the bot say. It leaves the turn as it is."""
         decided = Turn(turn.utterance, turn.belief, proposal=turn.proposal)
         decided.situation, decided.decision = turn.situation, decision
-        self.run([] if decision.verbatim else [decided], "act")
+        _run(self._steps[self._places["arbitrate"] + 1 :], [] if decision.verbatim else [decided])
         return decided.reply()
+
+
+def _run(steps: Sequence[Step], turns: Sequence[Turn]) -> None:
+    for step in steps:
+        if turns and (going_on := step(turns)) is not None:
+            turns = going_on
