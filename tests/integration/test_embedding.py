@@ -1,5 +1,6 @@
 """`codriver.Server`, with a program's own objects."""
 
+import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pytest
 
 from codriver import Bot, Hypothesis, Server
 from codriver.errors import BadInput, CodriverError, OutOfOrder
+from stack.process import free_port
 from tests.support import acts, eventually
 
 CALLS = [
@@ -41,15 +43,18 @@ def test_it_answers_as_a_bot_does_and_leaves_nothing_behind(server_of, hotels):
         return [[*map(front.start().say, call)] for call in CALLS]
 
     def running():
-        threads = {thread for thread in threading.enumerate() if "grpc" not in repr(thread).lower()}
+        """Without the idle threads that gRPC and anyio keep for the whole process."""
+        threads = {t for t in threading.enumerate() if not re.search("poll|AnyIO", t.name)}
         return threads, {*psutil.Process().children()}
 
     before, interval = running(), sys.getswitchinterval()
     with (server := server_of(**own, budget=0)), server.client() as client:
         assert held(client) == held(Bot(hotels.domain, **own)) != held(Bot(hotels.domain))
         assert httpx.get(server.console_url, trust_env=False).is_success
-        with pytest.raises(BadInput, match="another codriver is serving"):
-            server_of().start()
+        second = server_of(http=f":{free_port()}", grpc=f":{free_port()}")
+        for _ in range(2):  # Its first attempt must have freed its ports.
+            with pytest.raises(BadInput, match="another codriver is serving"):
+                second.start()
         with pytest.raises(OutOfOrder):
             server.start()
     eventually(lambda: all(now <= then for now, then in zip(running(), before, strict=True)))

@@ -142,10 +142,10 @@ def test_a_teacher_that_passes_or_fails_is_not_paid(hotels, choose, caplog):
 
 
 def test_threads_do_not_overspend(hotels):
-    bot = Bot(hotels.domain, teacher=teacher(lambda briefing: "request_board"), budget=7)
+    bot = Bot(hotels.domain, teacher=teacher(lambda briefing: "request_parking"), budget=7)
     with ThreadPoolExecutor(8) as threads:
         replies = [*threads.map(lambda _: bot.start().say("by the docks"), range(50))]
-    assert [said(reply) for reply in replies].count(acts("request(board)")) == 7
+    assert [said(reply) for reply in replies].count(acts("request(parking)")) == 7
 
 
 def test_a_reader_is_weighed_by_the_recogniser_and_may_leave_a_text_alone(hotels):

@@ -70,6 +70,7 @@ class GrpcServer:
         self.address = address._replace(port=port)
         self._connections = GrpcConnections(port, most)
         self._names: list[str] = []
+        self._sweeping: asyncio.Task[None] | None = None
 
     def add(self, service: Service, token: str | None) -> None:
         descriptor = service.descriptor
@@ -95,7 +96,14 @@ class GrpcServer:
     async def stop(self, grace: float) -> None:
         self._health.stop()
         await self._server.stop(grace)
-        self._sweeping.cancel()
+
+    async def close(self) -> None:
+        """gRPC frees the port only of a server that has been started."""
+        if self._sweeping is None:
+            await self._server.start()
+            await self._server.stop(None)
+        else:
+            self._sweeping.cancel()
 
 
 def _handler(

@@ -35,7 +35,10 @@ class Listeners:
             return Address.parse(getattr(settings, port)), tls, f"--{port}", room[port]
 
         self._http = stack.enter_context(closing(HttpServer(*bound("http")))) if http else None
-        self._grpc = [GrpcServer(*bound(port)) for port in ("grpc", "health") if served[port]]
+        self._grpc: list[GrpcServer] = []
+        for port in ("grpc", "health") if settings.health else ("grpc",):
+            self._grpc.append(server := GrpcServer(*bound(port)))
+            stack.push_async_callback(server.close)
         if settings.metrics:
             metrics = stack.enter_context(closing(HttpServer(*bound("metrics"))))
             metrics.start(metrics_app(), grace=1)
