@@ -1,16 +1,17 @@
 """`make bench`: each interface beside its peer, in one run. Run it on a quiet machine.
 
-python -m benchmarks [serve memory kafka train commands scale crowd soak]
+python -m benchmarks [serve memory kafka library train commands scale crowd soak]
 """
 
 import sys
 
-from benchmarks import offline, scale, serving
+from benchmarks import library, offline, scale, serving
 
 USUAL = {
     "serve": serving.on_one_machine,
     "memory": serving.resident,
     "kafka": serving.on_kafka,
+    "library": library.bot,
     "train": offline.training,
     "commands": offline.commands,
     "scale": scale.tenfold,
