@@ -2,13 +2,13 @@ import time
 
 import pytest
 
-from codriver.dialogue.events import ActionProposed
+from codriver.dialogue.events import ActionProposed, BeliefUpdated
 from codriver.teacher.pacing import Pacing
 from tests.support import spoke
 
 
-def turn(began=100.0, **proposed):
-    reply = spoke(time=began, deadline=began + 20)
+def turn(began=100.0, lasts=20, **proposed):
+    reply = spoke(time=began, deadline=began + lasts)
     return ActionProposed(reply.utterance, reply.belief, reply.proposal._replace(**proposed))
 
 
@@ -42,3 +42,26 @@ def test_a_turn_waits_a_second_at_most_and_not_for_a_stopped_learner(monkeypatch
     assert [pacing.hold(turn(), now) for now in (101.1, 100.5)] == [False, True]
     monkeypatch.setattr(time, "monotonic", lambda: 6.1)
     assert not pacing.hold(turn(), 100.0) and len(pacing.release()) == 1
+
+
+@pytest.mark.parametrize(("lasts", "longest"), [(20, 1.0), (2.5, 0.5)])
+def test_a_turn_waits_for_under_a_fifth_of_its_time_and_is_released_once(
+    monkeypatch, lasts, longest
+):
+    monkeypatch.setattr(time, "monotonic", lambda: 5.0)
+    bought(pacing := Pacing(), [held := turn(lasts=lasts)] * 6)
+    assert [pacing.hold(held, 100 + longest + off) for off in (0, -0.01)] == [False, True]
+    assert [pacing.release(), pacing.release()] == [[BeliefUpdated(*held[:2])], []]
+
+
+def test_giving_back_never_lets_a_version_buy_more_than_six():
+    bought(pacing := Pacing(), [turn()])
+    for _ in range(3):
+        pacing.give_back()
+    assert bought(pacing, [turn()] * 10) == 6
+
+
+@pytest.mark.parametrize(("versions", "more"), [(64, 0), (65, 6)])
+def test_only_the_last_64_versions_are_remembered(versions, more):
+    bought(pacing := Pacing(), [turn(version=n) for n in range(versions) for _ in range(6)])
+    assert bought(pacing, [turn(version=0)] * 10) == more

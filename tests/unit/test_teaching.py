@@ -4,9 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from codriver.bot import make_pipeline
-from codriver.dialogue.events import Proposal
-from codriver.errors import BadInput
 from codriver.lab.evaluation import evaluate
 from codriver.lab.training import TrainingConfig, train
 from codriver.learner.critique import OBSERVE, PredictedCritique
@@ -16,67 +13,7 @@ from codriver.models.rules import RulePolicy
 from codriver.models.strategies import STRATEGIES
 from codriver.models.student import Student
 from codriver.policy.policy import Policy
-from tests.support import acts, arbiter_of, believe, spoke, turn_in
-
-
-def proposed(situation, trusted=False, turn=1):
-    return turn_in(situation, Proposal("offer", 0.9, "offer", 7, trusted), turn=turn)
-
-
-@pytest.mark.parametrize(
-    ("strategy", "advice", "expected"),
-    [
-        ("ca", "offer", ("offer", "student", 1.0, 0.9)),
-        ("ca", "request_board", ("offer", "student", -1.0, 0.9)),
-        ("ea", "request_board", ("request_board", "teacher", 0.0, 1.0)),
-        ("eapc", "request_board", ("request_board", "teacher", 1.0, 1.0)),
-    ],
-)
-def test_a_taught_turn(hotels, strategy, advice, expected):
-    situation = believe(hotels, "inform(quarter=hills)")
-    arbiter = arbiter_of(hotels, strategy, fallback=False)
-    reply = arbiter.taught(proposed(situation), "t", advice)
-    assert (reply.action, reply.chosen_by, reply.critique, reply.probability) == expected
-    assert reply.teacher == "t"
-
-
-def test_a_masked_action_is_not_an_answer(hotels):
-    situation = believe(hotels, "inform(quarter=hills)")
-    with pytest.raises(BadInput, match="'bye' is not one of"):
-        arbiter_of(hotels, "ea").taught(proposed(situation), "t", "bye")
-
-
-@pytest.mark.parametrize(
-    ("strategy", "heard", "trusted", "asks"),
-    [
-        ("none", "hello()", True, False),
-        ("ea", "hello()", False, True),
-        ("ea", "bye()", False, False),
-        ("ca", "hello()", True, True),
-        ("ca", "hello()", False, False),
-    ],
-)
-def test_the_teacher_is_asked_only_where_it_can_matter(hotels, strategy, heard, trusted, asks):
-    situation = believe(hotels, heard)
-    arbiter = arbiter_of(hotels, strategy)
-    assert arbiter.wants_advice(proposed(situation, trusted)) == asks
-
-
-@pytest.mark.parametrize(
-    ("fallback", "trusted", "by"),
-    [(True, False, "fallback"), (True, True, "student"), (False, False, "student")],
-)
-def test_the_rules_stand_in_for_an_untrusted_student(hotels, fallback, trusted, by):
-    situation = believe(hotels, "hello()")
-    arbiter = arbiter_of(hotels, "ea", fallback)
-    assert arbiter.untaught(proposed(situation, trusted)).chosen_by == by
-
-
-def test_a_live_dialogue_ends_at_its_cap(hotels):
-    turns = [proposed(believe(hotels, "hello()"), turn=number) for number in (199, 200)]
-    make_pipeline(hotels, arbiter_of(hotels)).run(turns, "arbitrate")
-    before, last = (turn.reply() for turn in turns)
-    assert (before.ended, last.ended, last.acts) == (False, True, acts("bye()"))
+from tests.support import believe, spoke, turn_in
 
 
 def test_the_logged_probability_is_how_often_an_action_is_chosen(hotels):

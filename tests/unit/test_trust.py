@@ -129,6 +129,29 @@ def test_weights_that_hold_no_departures_depart_only_when_pinned(hotels, pinned,
     assert replies(hotels, SEARCH, "offer", pinned=pinned)[0].chosen_by == by
 
 
+@pytest.mark.parametrize(
+    ("action", "support", "how", "expected"),
+    [
+        ("request_board", "", {}, (True, False, 0.0)),  # It is the rules' choice.
+        ("request_board", "taught", {"trusted": False}, (False, False, 0.0)),
+        ("offer", "", {"trusted": False}, (False, False, 0.0)),
+        ("offer", "taught", {"trusted": False, "gain": -1.0}, (True, False, 0.0)),
+        ("offer", "", {}, (False, True, 0.0)),  # It is only counted, so far.
+        ("offer", "proven", {}, (True, True, 1.0)),
+        ("offer", "proven", {"gain": 0.0}, (False, False, 0.0)),
+        ("offer", "proven", {"pinned": True}, (True, False, 0.0)),
+    ],
+)
+def test_a_proposal_says_whether_it_may_act_and_what_outcomes_are_to_judge(
+    hotels, action, support, how, expected
+):
+    departure, (trusted, judged, share) = named(hotels, SEARCH, "offer"), expected
+    allowed = Departures(**{support: (departure,)} if support else {})
+    [(_, _, proposal, *_)] = replies(hotels, SEARCH, action, departures=allowed, **how)
+    assert (proposal.trusted, proposal.share) == (trusted, share)
+    assert proposal.departure == (departure if judged else "")
+
+
 def test_departures_are_stored_with_the_weights_under_their_checksum(hotels):
     allowed = Departures(taught=("a",), proven=("b",), on_trial=("c",), trial_share=0.25)
     data = weights.dump(replace(Student.untrained(hotels, 0, "guided"), departures=allowed))
