@@ -10,10 +10,11 @@ from pydantic import BaseModel, ValidationError
 from codriver.dialogue.acts import Act, Hypothesis, act_fields
 from codriver.errors import CodriverError, Unavailable
 from codriver.gateway import conversation
-from codriver.gateway.schema import Ending, Fault, Reply, SessionEnding, Status, Transcript, Welcome
+from codriver.gateway.schema import Ending, Fault, Reply, SessionEnding, Transcript, Welcome
 from codriver.serving.error_statuses import STATUSES
 from codriver.serving.http_client_errors import message_in, without_secrets
 from codriver.serving.tls import client_context
+from codriver.status import Status
 
 __all__ = ["Act", "Client", "Dialogue", "Hypothesis", "Reply"]
 Model = TypeVar("Model", bound=BaseModel)

@@ -209,9 +209,8 @@ def test_with_redis_wiped_replay_restores_the_memory_and_the_budget(system, codr
     assert "Rebuilt" in codriver("replay", **system.variables)
     restored = system.store.status()
     assert list(system.store.recall()) == memory
-    assert restored._replace(policy_version=0, trusted=0) == status._replace(
-        policy_version=0, trusted=0
-    )
+    relearned = {"policy_version", "trusted"}
+    assert restored.model_dump(exclude=relearned) == status.model_dump(exclude=relearned)
     assert restored.policy_version > status.policy_version
 
     eventually(lambda: system.health() == 200)

@@ -1,4 +1,4 @@
-"""A damaged row or page of the database costs that item alone. Worse damage is refused by name."""
+"""A damaged row or page of the database costs only its own. Worse damage is refused by name."""
 
 import asyncio
 import os
@@ -29,7 +29,7 @@ from codriver.storage.sqlite.store import SqliteStore
 from tests.integration.running import begin, custom, in_loop, say, simulate, until
 
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
-NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as a sound page does.
+NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as an intact page does.
 
 
 def served(folder):
@@ -140,10 +140,10 @@ def test_the_pages_hold_the_rows_that_sqlite_reads_also_in_its_log(folder):
     assert {*stored} <= {*rows} and sum(len(row) == 6 for row in rows) == remembered
 
 
-def test_a_salvage_knows_every_table(database):
+def test_a_recovery_knows_every_table(database):
     tables = {name for (name,) in database.run("SELECT name FROM sqlite_schema WHERE type='table'")}
     kept = {"log", "dialogues", "replies", "memory", "weights", "notes", "records"}
-    assert tables == kept | {"cursors", "counters", "questions"}, "teach recover.py the new one"
+    assert tables == kept | {"cursors", "counters", "questions"}, "teach recovery.py the new one"
 
 
 def check_loss(table, found, held):
@@ -300,7 +300,7 @@ async def test_callers_and_the_console_are_served_around_damaged_rows(original, 
 
 
 @in_loop
-async def test_an_old_page_of_a_large_database_costs_its_items_until_a_restart(
+async def test_an_old_page_of_a_large_database_costs_its_rows_until_a_restart(
     original, folder, monkeypatch, caplog
 ):
     monkeypatch.setattr(integrity, "WHOLE_UP_TO", 0)

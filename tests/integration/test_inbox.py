@@ -123,9 +123,9 @@ async def test_reviewing_does_not_change_the_dashboards_verdict(start):
     async with start() as system:
         for number in range(120):
             system.gateway.end(begin(system), number >= 60 or number % 2 == 0)
-        for digest in RecentDialogues(system.store).summaries():
-            if not digest.success:
-                system.store.mark_reviewed(digest.dialogue, time.time())
+        for summary in RecentDialogues(system.store).summaries():
+            if not summary.success:
+                system.store.mark_reviewed(summary.dialogue, time.time())
         figures = dashboard(RecentDialogues(system.store))
         assert (figures["first"]["share"], figures["last"]["share"]) == (0.5, 1)
         assert figures["trend"] == "better"

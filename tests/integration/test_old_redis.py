@@ -48,8 +48,8 @@ class Process:
         self._held = held = ExitStack()
         self.brokers = Brokers(settings)
         self.keyspace = held.enter_context(closing(Keyspace(settings)))
-        self.roll = Membership(self.keyspace, "learner")
-        resumption = Resumption(self.keyspace, self.roll.replica, 20.0)
+        self.membership = Membership(self.keyspace, "learner")
+        resumption = Resumption(self.keyspace, self.membership.replica, 20.0)
         self.bus = held.enter_context(closing(KafkaBus(self.brokers, resumption)))
         self.outbox = held.enter_context(closing(Outbox(self.keyspace, self.bus)))
         self.store = RedisStore(self.keyspace, outbox=self.outbox)
@@ -146,7 +146,7 @@ def test_the_first_request_already_finds_all_that_was_acknowledged(
     revoked, kept = have_a_past(writer, machine)
     dialogues = ("old", "judged", "sim-0", "sim-1")
     before = state(writer.store, *dialogues)
-    other.roll.beat(working=True)
+    other.membership.beat(working=True)
     if reader == "restarted":
         writer.close()
     getattr(machine, going_back)()
@@ -255,7 +255,7 @@ def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
         return {event.utterance.dialogue for event in taken}
 
     learner = process()
-    term, subscription = learner.roll.lead(), learner.bus.subscribe("learner", [SystemSpoke])
+    term, subscription = learner.membership.lead(), learner.bus.subscribe("learner", [SystemSpoke])
     for name in "abcd":
         learner.talk(name)
         learner.outbox.flush()
@@ -264,8 +264,8 @@ def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
             machine.remember()
     machine.restart_from_an_older_file()
     with pytest.raises(Unavailable, match="no longer the learner"):
-        RedisStore(learner.keyspace, learner.roll.replica).save_notes({})
-    assert learner.roll.lead() not in ("", term)
+        RedisStore(learner.keyspace, learner.membership.replica).save_notes({})
+    assert learner.membership.lead() not in ("", term)
     subscription.close()
     subscription = learner.bus.subscribe("learner", [SystemSpoke])
     assert take(2) == {"c", "d"}

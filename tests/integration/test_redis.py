@@ -183,7 +183,7 @@ def test_tls_and_a_password(redis, keyspace, certificates):
 
 
 @pytest.mark.parametrize("junk", [b"", b"\xff\xff", codec.encode(PolicyPinned(1, 1.0))])
-def test_a_damaged_item_costs_only_itself_and_is_named(keyspace, caplog, junk):
+def test_a_damaged_entry_costs_only_itself_and_is_named(keyspace, caplog, junk):
     def damage(key, field):
         keys.do(lambda client: client.hset(getattr(keys.keys, key), field, junk))
 
@@ -208,7 +208,7 @@ def test_a_damaged_item_costs_only_itself_and_is_named(keyspace, caplog, junk):
     assert (store.dialogue("a").turns, store.dialogue("a").last.belief) == (2, turns[0].belief)
     with pytest.raises(NotFound, match="reply 2 of dialogue 'a' is damaged"):
         store.reply("a", 2)
-    assert [digest.dialogue for digest in store.finished(0.0, 9)] == ["c"]
+    assert [summary.dialogue for summary in store.finished(0.0, 9)] == ["c"]
     damage("dialogues", "ending c")
     assert [store.end(name, False, 3.0)[:2] for name in "abc"] == [(name, 2) for name in "abc"]
     for name in ("row '1 a'", "version 2", "question of dialogue 'a'", "reply 2 of dialogue 'a'"):

@@ -136,4 +136,5 @@ async def test_a_stopped_learner_and_a_broken_teacher_silence_nobody(start):
         system.teacher.chain.teachers = [ModelTeacher("broken", lambda turn: "nonsense")]
         calls = await simulate(system, 30)
         assert all(call.fallback_turns == call.turns for call in calls)
-        assert system.store.status()[:3] == (50, 0, 0)
+        status = system.store.status()
+        assert (status.budget_left, status.budget_spent, status.policy_version) == (50, 0, 0)

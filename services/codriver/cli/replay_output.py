@@ -48,7 +48,7 @@ class Replay:
         if (pins := sorted_log.of_kind(PolicyPinned)) and pins[-1].version and not status.pinned:
             note(f"Version {pins[-1].version} was pinned. The log lacks its weights, so none is.")
         self._print(
-            status._asdict() | {"memory": len(learner.memory)},
+            status.model_dump() | {"memory": len(learner.memory)},
             f"Rebuilt {status.dialogues:,} dialogues into {place}\n"
             f"  Memory  {len(learner.memory):,} turns, {learner.student.lessons:,} lessons\n"
             f"  Budget  {status.budget_spent:,} spent, {status.budget_left:,} left\n"

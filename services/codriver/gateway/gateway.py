@@ -26,7 +26,7 @@ from codriver.errors import BadInput, Expired, NotFound
 from codriver.gateway.conversation import reply_fields
 from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
-from codriver.gateway.sessions import OUTCOME_PERIODS, Found, Session, Sessions, request_name
+from codriver.gateway.sessions import OUTCOME_PERIODS, Found, Session, Sessions, hashed_id
 from codriver.messaging.turn_client import TurnClient
 from codriver.settings import Settings
 from codriver.storage.ports import Store
@@ -84,7 +84,7 @@ class Gateway:
         give_up = time.monotonic() + seconds
         session, given = Session(call.platform, call.session_name()), call.turn(self._interpreter)
         given.check()
-        request = request_name(call.request_id() or secrets.token_hex(16))
+        request = hashed_id(call.request_id() or secrets.token_hex(16))
         if call.opens() or call.greets():
             started = self._open(session, request, afresh=call.opens())
             if started is not None and self._only_greets(given):
@@ -194,7 +194,7 @@ class Gateway:
         }
 
     def status(self) -> Fields:
-        return self._store.status()._asdict()
+        return self._store.status().model_dump()
 
 
 def _welcome(started: DialogueStarted) -> Fields:

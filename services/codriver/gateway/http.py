@@ -17,6 +17,7 @@ from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.platforms.webhook import Webhook
 from codriver.gateway.routing import HEADER, HEADER_OR_URL, NOBODY, Operation, no_such_route, route
 from codriver.serving.health import HealthChecks
+from codriver.status import Status
 
 
 def http_app(gateway: Gateway, token: str, checks: HealthChecks) -> Starlette:
@@ -73,7 +74,7 @@ def _api(gateway: Gateway) -> list[Operation]:
             "POST", "/v1/sessions/end", end_session, schema.EndSessionBody, schema.SessionEnding
         ),
         Operation("GET", one, get_dialogue, None, schema.Transcript),
-        Operation("GET", "/v1/status", get_status, None, schema.Status),
+        Operation("GET", "/v1/status", get_status, None, Status),
     ]
 
 

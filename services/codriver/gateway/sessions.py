@@ -20,7 +20,7 @@ from typing import NamedTuple
 from codriver import limits
 from codriver.errors import NotFound, Overloaded
 from codriver.storage import records
-from codriver.storage.ports import Dialogue, Store
+from codriver.storage.ports import Dialogue, Evicted, Store
 from codriver.storage.records import PERIODS
 
 HOUR = 3_600.0
@@ -33,7 +33,7 @@ class Session(NamedTuple):
     name: str
 
     def dialogue(self, period: int, place: int) -> str:
-        return _digest(f"{self.platform} {period} {place} {self.name}")
+        return hashed_id(f"{self.platform} {period} {place} {self.name}")
 
 
 class Found(NamedTuple):
@@ -47,16 +47,12 @@ class Period(NamedTuple):
     by_clock: int  # What the clock said when it began. This is lower after a step back.
 
 
-def request_name(given: str) -> str:
-    """Of one size, whatever the platform sent, since every event of the turn carries it."""
-    return _digest(given)
-
-
 def _periods(record: str) -> list[Period]:
     return [Period(*pair) for pair in json.loads(record or "[]")]
 
 
-def _digest(text: str) -> str:
+def hashed_id(text: str) -> str:
+    """Of one size, whatever the platform sent, since every event of a turn carries it."""
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
@@ -108,7 +104,9 @@ class Sessions:
         @cache
         def at(place: int) -> Dialogue | None:
             try:
-                return records.dialogue_or_ending(self._store, session.dialogue(period, place))
+                return self._store.dialogue(session.dialogue(period, place))
+            except Evicted as evicted:
+                return evicted.record if evicted.record.ending else None
             except NotFound:
                 return None
 

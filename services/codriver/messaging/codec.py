@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_args
 
 from google.protobuf.message import DecodeError
+from pydantic.alias_generators import to_snake
 
 from codriver.dialogue import events
 from codriver.dialogue.acts import Act, Acts, Fields, Hypothesis, act_fields, hypothesis_fields
@@ -15,19 +16,7 @@ from codriver.recent import Recent
 from codriver.v1 import acts_pb2, events_pb2
 
 FORMAT = 1
-KINDS: dict[type[Any], str] = {
-    events.DialogueStarted: "dialogue_started",
-    events.UserSpoke: "user_spoke",
-    events.BeliefUpdated: "belief_updated",
-    events.ActionProposed: "action_proposed",
-    events.SystemSpoke: "system_spoke",
-    events.DialogueEnded: "dialogue_ended",
-    events.PolicyPublished: "policy_published",
-    events.BudgetSet: "budget_set",
-    events.PolicyPinned: "policy_pinned",
-    events.DomainSet: "domain_set",
-    events.LoginRevoked: "login_revoked",
-}
+KINDS: dict[type[Any], str] = {kind: to_snake(kind.__name__) for kind in get_args(events.Event)}
 Convert = Callable[[Any], Any]
 
 # One utterance and one belief go into each of a turn's events, and its reply is written three
@@ -153,9 +142,7 @@ _WRITERS: dict[str, Any] = {
     **dict.fromkeys(_ACT_LISTS, act_fields),
     **dict.fromkeys(_CHANCES, _chance_fields),
     "hypotheses": hypothesis_fields,
-    **dict.fromkeys(
-        ("report", "replaced", "published"), lambda record: record and fields_of(record)
-    ),
+    **dict.fromkeys(("report", "replaced", "published"), lambda part: part and fields_of(part)),
     "goals": lambda goals: [{"slot": s, "values": _chance_fields(c)} for s, c in goals.items()],
 }
 _MESSAGE_WRITERS = _WRITERS | {

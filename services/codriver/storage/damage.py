@@ -1,7 +1,7 @@
 """What is done with a stored event that cannot be read or handled: it costs only itself."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,25 +21,25 @@ def set_aside(what: str, dialogue: str = "") -> None:
     log.exception("set aside %s", what, extra={"dialogue": dialogue})
 
 
-def intact(data: bytes, kind: Any, name: str) -> Any:
+@lru_cache(maxsize=4_096)  # Some are read many times a second, and are reported once.
+def report_damage(name: str) -> None:
+    metrics.SET_ASIDE.inc()
+    log.error("%s is damaged, and is left out", name)
+
+
+def intact(data: Any, kind: Any, name: str, report: Callable[[str], None] = report_damage) -> Any:
     """A stored event of this kind, or None if it is damaged, which is reported by `name`."""
     try:
         if isinstance(data, bytes) and isinstance(event := codec.decode_stored(data), kind):
             return event
     except BadInput:
         pass
-    report_damage(name)
+    report(name)
     return None
 
 
 def all_intact(named: Iterable[tuple[str, bytes]], kind: Any) -> Iterator[Any]:
     return (event for name, data in named if (event := intact(data, kind, name)) is not None)
-
-
-@lru_cache(maxsize=4_096)  # Some are read many times a second, and are reported once.
-def report_damage(name: str) -> None:
-    metrics.SET_ASIDE.inc()
-    log.error("%s is damaged, and is left out", name)
 
 
 def stand_in(dialogue: str, turn: int, intact_replies: Sequence[SystemSpoke]) -> SystemSpoke:

@@ -5,6 +5,7 @@ same step, so that no crash can leave the store knowing what the log does not. O
 leaves out what is damaged, and names it in the process's log.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple, Protocol
@@ -26,19 +27,22 @@ from codriver.dialogue.events import (
 )
 from codriver.dialogue.outcomes import JUDGED, one_sided
 from codriver.errors import NotFound, OutOfOrder, Overloaded
+from codriver.status import Status
 from codriver.storage.summaries import SHADOW_AGREED, SPENT, TEACHER_MS, DialogueSummary
 
 MemoryEvent = SystemSpoke | DialogueEnded
+Part = DialogueStarted | SystemSpoke | DialogueEnded  # Of a dialogue.
 BUDGET, PINNED = "budget", "pinned"  # The records that the store itself reads.
 PRESENT = "present "  # Starts the records that last only seconds, and so need no sync.
 RECENT_OUTCOMES, SUCCESS_OUTCOMES = JUDGED, 100
 NEWEST_VERSIONS = 16
+CHOOSERS = (STUDENT, TEACHER, FALLBACK, TAKEOVER, SHADOW)
 
 
 class Evicted(NotFound):
-    def __init__(self, dialogue: str, ending: DialogueEnded | None) -> None:
-        super().__init__(f"dialogue '{dialogue}' is now only in the log")
-        self.ending = ending  # All that the store has left of it.
+    def __init__(self, record: "Dialogue") -> None:
+        super().__init__(f"dialogue '{record.started.dialogue}' is now only in the log")
+        self.record = record  # It is blank, but for its id and its ending.
 
 
 class Dialogue(NamedTuple):
@@ -68,6 +72,10 @@ class History(NamedTuple):
     replies: list[SystemSpoke]
     ending: DialogueEnded | None
 
+    @property
+    def after_start(self) -> list[MemoryEvent]:
+        return [*self.replies, self.ending] if self.ending else [*self.replies]
+
 
 class Settlement(NamedTuple):
     reply: SystemSpoke
@@ -78,49 +86,6 @@ class Question(NamedTuple):
     turn: ActionProposed
     deadline: float
     teacher: str
-
-
-class Status(NamedTuple):
-    budget_left: int
-    budget_spent: int
-    policy_version: int
-    trusted: bool
-    pinned: bool
-    dialogues: int
-    open_dialogues: int
-    student_turns: int
-    teacher_turns: int
-    fallback_turns: int
-    takeover_turns: int
-    shadow_turns: int
-    shadow_agreed: int
-    teacher_seconds: float
-    success: float | None
-    one_sided: bool
-
-    @classmethod
-    def of(
-        cls,
-        counts: Mapping[str, int],
-        budget: str,
-        serving: PolicyPublished | None,
-        pinned: bool,
-        outcomes: Sequence[tuple[bool, int]],
-    ) -> "Status":
-        """`outcomes` are the recent ones, newest first, each with its dialogue's turns."""
-        names = ("dialogues", "open", STUDENT, TEACHER, FALLBACK, TAKEOVER, SHADOW, SHADOW_AGREED)
-        return cls._make(
-            (
-                max(0, budget_of(budget)[0] - counts.get(SPENT, 0)),
-                counts.get(SPENT, 0),
-                *((serving.version, serving.trusted) if serving else (0, False)),
-                pinned,
-                *(counts.get(name, 0) for name in names),
-                counts.get(TEACHER_MS, 0) / 1000,
-                fmean(success for success, _ in outcomes[:SUCCESS_OUTCOMES]) if outcomes else None,
-                one_sided([success for success, turns in outcomes if turns]),
-            )
-        )
 
 
 class Log(Protocol):
@@ -134,7 +99,7 @@ class Dialogues(Protocol):
     def open(self, started: DialogueStarted, most_open: int) -> None:
         """Logs it. Raises Overloaded at the limit."""
 
-    def dialogue(self, dialogue: str) -> Dialogue:
+    def dialogue(self, dialogue: str, /) -> Dialogue:
         """Raises NotFound, or its kind Evicted."""
 
     def hand_over(self, dialogue: str, old: str, new: str) -> bool:
@@ -156,9 +121,9 @@ class Dialogues(Protocol):
 class Turns(Protocol):
     """Each turn's one reply, and the budget that pays for its lesson."""
 
-    def reply(self, dialogue: str, turn: int) -> SystemSpoke | None: ...
+    def reply(self, dialogue: str, turn: int, /) -> SystemSpoke | None: ...
 
-    def replies(self, dialogue: str) -> list[SystemSpoke]: ...
+    def replies(self, dialogue: str, /) -> list[SystemSpoke]: ...
 
     def settle(self, settlements: Sequence[Settlement], now: float) -> list[SystemSpoke | None]:
         """Record each reply, debit its teacher and drop its question, in one step.
@@ -260,6 +225,31 @@ def budget_of(record: str) -> tuple[int, int]:
     """The total, and the top-ups within it."""
     total, _, top_ups = record.partition(" ")
     return int(total or 0), int(top_ups or 0)
+
+
+def status_of(
+    counts: Mapping[str, int],
+    budget: str,
+    serving: PolicyPublished | None,
+    pinned: bool,
+    outcomes: Sequence[tuple[bool, int]],
+) -> Status:
+    """`outcomes` are the recent ones, newest first, each with its dialogue's turns."""
+    count = Counter(counts)
+    return Status(
+        budget_left=max(0, budget_of(budget)[0] - count[SPENT]),
+        budget_spent=count[SPENT],
+        policy_version=serving.version if serving else 0,
+        trusted=bool(serving and serving.trusted),
+        pinned=pinned,
+        dialogues=count["dialogues"],
+        open_dialogues=count["open"],
+        **{f"{chooser}_turns": count[chooser] for chooser in CHOOSERS},
+        shadow_agreed=count[SHADOW_AGREED],
+        teacher_seconds=count[TEACHER_MS] / 1000,
+        success=fmean(success for success, _ in outcomes[:SUCCESS_OUTCOMES]) if outcomes else None,
+        one_sided=one_sided([success for success, turns in outcomes if turns]),
+    )
 
 
 def outdated(versions: Collection[int], newest: int) -> list[int]:

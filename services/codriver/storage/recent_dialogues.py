@@ -1,4 +1,4 @@
-"""The digests of the last finished dialogues, kept up to date from the store."""
+"""The summaries of the last finished dialogues, kept up to date from the store."""
 
 import threading
 import time

@@ -9,7 +9,7 @@ from codriver.dialogue.task import Task
 from codriver.domain.domain import SPEC_FILE
 from codriver.errors import BadInput
 from codriver.messaging import codec
-from codriver.storage.ports import PINNED, Dialogue, Dialogues, Evicted, Records
+from codriver.storage.ports import PINNED, Records
 
 DOMAIN = "domain"
 LOGGED_PIN = "logged pin"  # The last pinned version whose weights were logged.
@@ -46,22 +46,12 @@ def continue_series(store: Records, started: DialogueStarted) -> None:
         store.take_numbers(series, max(0, int(number) + 1 - store.take_numbers(series, 0).start))
 
 
-def dialogue_or_ending(store: Dialogues, dialogue: str) -> Dialogue:
-    """One that has been evicted comes back blank, but for its id and its ending."""
-    try:
-        return store.dialogue(dialogue)
-    except Evicted as missing:
-        if missing.ending is None:
-            raise
-        return Dialogue(DialogueStarted(dialogue, 0.0, ""), None, missing.ending)
-
-
 def domain_event(task: Task) -> DomainSet:
-    folder, digest = task.domain.folder, hashlib.sha256()
+    folder, checksum = task.domain.folder, hashlib.sha256()
     for name in (SPEC_FILE, task.domain.spec.venues):
-        digest.update((folder / name).read_bytes())
+        checksum.update((folder / name).read_bytes())
     slots, actions = task.domain.informable, task.actions.names
-    return DomainSet(task.preset, slots, actions, digest.hexdigest(), time.time())
+    return DomainSet(task.preset, slots, actions, checksum.hexdigest(), time.time())
 
 
 def bind_domain(store: Records, domain: DomainSet) -> None:

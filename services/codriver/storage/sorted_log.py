@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from codriver.dialogue.events import (
     DialogueEnded,
@@ -15,10 +15,10 @@ from codriver.dialogue.events import (
     time_of,
 )
 from codriver.messaging import codec
-from codriver.storage.ports import History, Log
+from codriver.storage.ports import History, Log, Part
 
 Kind = TypeVar("Kind", bound=Event)
-STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
+PART_KINDS = [codec.KINDS[kind] for kind in get_args(Part)]
 
 
 class SortedLog:
@@ -27,14 +27,8 @@ class SortedLog:
         self._sql = sqlite3.connect("")
         self._sql.execute("CREATE TABLE log (stamp, kind, dialogue, time, event)")
         rows = (
-            (
-                stamp,
-                codec.KINDS[type(event)],
-                dialogue_of(event),
-                time_of(event),
-                codec.encode(event),
-            )
-            for stamp, event in stamped
+            (at, codec.KINDS[type(event)], dialogue_of(event), time_of(event), codec.encode(event))
+            for at, event in stamped
         )
         self.size = self._sql.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?)", rows).rowcount
 
@@ -60,7 +54,7 @@ class SortedLog:
 
     def dialogues(self) -> int:
         query = "SELECT count(DISTINCT dialogue) FROM log WHERE kind IN (?, ?, ?)"
-        return int(self._sql.execute(query, [codec.KINDS[kind] for kind in STORY]).fetchone()[0])
+        return int(self._sql.execute(query, PART_KINDS).fetchone()[0])
 
     def histories(self) -> Iterator[History]:
         """Each dialogue at its last revision, in the order of their last events.
@@ -70,10 +64,10 @@ class SortedLog:
         rows = self._sql.execute(
             """SELECT dialogue, event FROM log WHERE kind IN (?, ?, ?)
                ORDER BY max(time) OVER (PARTITION BY dialogue), dialogue""",
-            [codec.KINDS[kind] for kind in STORY],
+            PART_KINDS,
         )
-        for _, story in groupby(rows, itemgetter(0)):
-            yield _history([codec.decode(data) for _, data in story])
+        for _, parts in groupby(rows, itemgetter(0)):
+            yield _history([codec.decode(data) for _, data in parts])
 
     def close(self) -> None:
         self._sql.close()

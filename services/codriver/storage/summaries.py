@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from codriver.dialogue.events import SHADOW, SystemSpoke
+from codriver.storage.damage import report_damage
 
 SPENT, TEACHER_MS, SHADOW_AGREED = "spent", "teacher ms", "shadow agreed"
 
@@ -27,33 +28,23 @@ class DialogueSummary(NamedTuple):
     reviewed: bool
     turns: list[TurnSummary]  # In no particular order.
 
-    @classmethod
-    def read(
-        cls,
-        dialogue: str,
-        began: float,
-        changed: float,
-        success: int | None,
-        reviewed: int,
-        turns: str,
-    ) -> "DialogueSummary":
-        """`turns` are those of `summary_of`, joined by commas."""
-        outcome = None if success is None else bool(success)
-        return cls(
-            dialogue,
-            began,
-            changed,
-            outcome,
-            bool(reviewed),
-            [TurnSummary(*turn) for turn in json.loads(f"[{turns}]")],
-        )
+
+def read_summaries(rows: Iterable[Sequence[Any]]) -> Iterator[DialogueSummary]:
+    """From their stored fields, in which `turns` are those of `summary_of`, joined by commas."""
+    for dialogue, began, changed, success, reviewed, turns in rows:
+        try:
+            times = float(began or 0), float(changed)
+            outcome = None if success is None else bool(int(success))
+            counted = [TurnSummary(*turn) for turn in json.loads(f"[{turns}]")]
+            yield DialogueSummary(dialogue, *times, outcome, bool(reviewed), counted)
+        except (ValueError, TypeError):
+            report_damage(f"the summary of the dialogue {dialogue}")
 
 
 def summary_of(reply: SystemSpoke) -> str:
     proposal = reply.proposal
-    return to_json(
-        [reply.chosen_by, proposal.version, round(proposal.doubt, 3), reply.agreed]
-    ).decode()
+    turn = [reply.chosen_by, proposal.version, round(proposal.doubt, 3), reply.agreed]
+    return to_json(turn).decode()
 
 
 def tally(added: Iterable[SystemSpoke], removed: Iterable[SystemSpoke] = ()) -> dict[str, int]:

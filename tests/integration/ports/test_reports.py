@@ -1,5 +1,6 @@
 from codriver.dialogue.events import DialogueStarted
-from codriver.storage.ports import Settlement, Status
+from codriver.status import Status
+from codriver.storage.ports import Settlement
 from codriver.storage.summaries import DialogueSummary, TurnSummary
 from tests.integration.ports.shorthand import lesson, revised
 from tests.support import spoke
@@ -7,6 +8,11 @@ from tests.support import spoke
 
 def finished(store, since=0.0, limit=9):
     return [(summary.dialogue, summary.changed) for summary in store.finished(since, limit)]
+
+
+def verdict(store):
+    status = store.status()
+    return status.success, status.one_sided
 
 
 def test_the_last_dialogues_to_finish_are_listed_oldest_first(new_store):
@@ -81,9 +87,9 @@ def test_the_status_counts_each_turn_once_by_who_chose_it(new_store):
     assert store.status() == expected
     for old in (replies[5], replies[-2]):  # A teacher takes 4 seconds in all to say "bye" instead.
         store.revise(old, revised(old, "t")._replace(seconds=4.0), 4.0)
-    assert store.status() == expected._replace(
-        budget_left=6, budget_spent=3, shadow_agreed=2, teacher_seconds=12.5 - 1.25 + 8
-    )
+    changed = {"budget_left": 6, "budget_spent": 3, "shadow_agreed": 2}
+    changed["teacher_seconds"] = 12.5 - 1.25 + 8
+    assert store.status() == expected.model_copy(update=changed)
 
 
 def test_success_is_of_the_last_100_outcomes_and_one_sidedness_of_the_last_200(store):
@@ -92,9 +98,9 @@ def test_success_is_of_the_last_100_outcomes_and_one_sidedness_of_the_last_200(s
         store.open(DialogueStarted(f"o{number}", 1.0, ""), 1_000)
         store.settle([Settlement(spoke(f"o{number}"))], 1.0)
         store.end(f"o{number}", number >= 10, 2.0 + number)
-        verdicts.append(store.status()[-2:])
+        verdicts.append(verdict(store))
     assert (verdicts[99], verdicts[109], verdicts[209]) == ((0.9, False), (1, False), (1, True))
     for number in range(10):  # Callers who hang up at the greeting teach nothing.
         store.open(DialogueStarted(f"silent{number}", 1.0, ""), 1_000)
         store.end(f"silent{number}", False, 300.0 + number)
-    assert store.status()[-2:] == (0.9, True)
+    assert verdict(store) == (0.9, True)

@@ -5,6 +5,11 @@ from codriver.errors import NotFound
 from codriver.storage import pins
 
 
+def serving(store):
+    status = store.status()
+    return status.policy_version, status.trusted, status.pinned
+
+
 def test_a_version_is_logged_and_kept_once_with_its_weights(store):
     assert (store.versions(), list(store.weights())) == ([], [])
     ninth, tenth = PolicyPublished(9, 1.0), PolicyPublished(10, 2.0, 4, True, 7)
@@ -25,8 +30,8 @@ def test_old_versions_thin_out_but_a_pinned_one_stays(store):
     assert kept[:16] == list(range(200, 184, -1)) and kept[-3:] == [32, 16, 3] and len(kept) < 50
     assert kept == [version for version, _ in store.weights()]
     assert list(store.weights(above=197, up_to=198)) == [(198, bytes([198]))]
-    assert store.status()[2:5] == (3, True, True)
+    assert serving(store) == (3, True, True)
     with pytest.raises(NotFound, match="version 5 is not kept"):
         pins.pin(store, 5)
     pins.pin(store, 0)
-    assert store.status()[2:5] == (200, False, False)
+    assert serving(store) == (200, False, False)

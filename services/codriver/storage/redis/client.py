@@ -24,6 +24,7 @@ DISCONNECTED = (
     redis.ReadOnlyError,
     redis.exceptions.MasterDownError,
 )
+REFUSED = (redis.AuthenticationError, redis.exceptions.NoPermissionError)
 ADVICE: dict[type[redis.RedisError], str] = {
     redis.AuthenticationError: "check --redis-password, and any user in --redis",
     redis.exceptions.NoPermissionError: "its user needs +@all -@dangerous on this --prefix's keys",
@@ -91,12 +92,8 @@ class RedisAddress:
                 client.set(format_key, format, nx=True)
                 stored = int(client.get(format_key) or format)
         except redis.RedisError as error:
-            refused = isinstance(
-                error, redis.AuthenticationError | redis.exceptions.NoPermissionError
-            )
-            fault = (
-                BadInput if refused or "CERTIFICATE_VERIFY_FAILED" in str(error) else Unavailable
-            )
+            refused = isinstance(error, REFUSED) or "CERTIFICATE_VERIFY_FAILED" in str(error)
+            fault = BadInput if refused else Unavailable
             raise fault(f"--redis: cannot use {self.place}: {self.explain(error)}") from None
         if stored != format:
             raise BadInput(f"--redis: its keys have format {stored}; this codriver reads {format}")

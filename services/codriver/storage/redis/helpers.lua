@@ -50,8 +50,9 @@ local function insert(id, started, time)
   call('HINCRBY', counters, 'dialogues', 1)
 end
 
-local function keep(id, turn, reply, mark)
-  call('HSET', dialogues, turn .. ' ' .. id, reply, 'mark' .. turn .. ' ' .. id, mark)
+-- A turn's summary is stored as its 'mark'.
+local function keep(id, turn, reply, summary)
+  call('HSET', dialogues, turn .. ' ' .. id, reply, 'mark' .. turn .. ' ' .. id, summary)
 end
 
 local function forget(entry)

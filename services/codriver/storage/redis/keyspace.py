@@ -4,14 +4,14 @@ import logging
 import secrets
 import threading
 import time
+from collections import namedtuple
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any
 
 import redis
-from redis.commands.core import Script
 
 from codriver import limits
 from codriver.errors import Unavailable
@@ -27,30 +27,12 @@ SCRIPTS = ("helpers.lua", "store.lua", "membership.lua", "repair.lua", "dispatch
 CHANGED = "changed "  # Starts the name of the record that says when another was last changed.
 Arguments = list[bytes | str | float]
 Entry = tuple[bytes, bytes]  # Of the outbox: its id and its event.
-
-
-class Keys(NamedTuple):
-    """In the order in which helpers.lua takes them."""
-
-    records: str
-    counters: str
-    dialogues: str
-    open: str
-    finished: str
-    outcomes: str
-    questions: str
-    outbox: str
-    memory: str
-    revisions: str
-    evictable: str
-    weights: str
-    versions: str
-    notes: str
-    leader: str
-    alive: str
-    evicted: str
-    writers: str
-    offsets: str
+# In the order in which helpers.lua takes them.
+Keys = namedtuple(
+    "Keys",
+    "records counters dialogues open finished outcomes questions outbox memory revisions "
+    "evictable weights versions notes leader alive evicted writers offsets",
+)
 
 
 def no_state() -> Unavailable:
@@ -67,7 +49,7 @@ class Keyspace:
         self.on_logged: Callable[[list[Entry]], object] = lambda entries: None
         self._script_keys = [key.encode() for key in self.keys]
         source = "".join(Path(__file__).with_name(name).read_text() for name in SCRIPTS)
-        source = Template(source).substitute(
+        self._source = Template(source).substitute(
             recent_outcomes=ports.RECENT_OUTCOMES,
             finished_dialogues=limits.FINISHED_DIALOGUES,
             evicted_dialogues=limits.EVICTED_DIALOGUES,
@@ -78,7 +60,6 @@ class Keyspace:
             domain=records.DOMAIN,
             forgotten=records.FORGOTTEN,
         )
-        self._script = Script(None, source.encode())  # type: ignore[arg-type]
         self._client: redis.Redis | None = None
         self._lock = threading.Lock()
         self._writer, self._last_write = secrets.token_hex(8), 0
@@ -108,10 +89,8 @@ class Keyspace:
         return self.run("command", *words)
 
     def hash(self, key: str) -> dict[str, bytes]:
-        return {
-            name.decode(errors="replace"): value
-            for name, value in pairs(self.command("HGETALL", key))
-        }
+        fields = pairs(self.command("HGETALL", key))
+        return {name.decode(errors="replace"): value for name, value in fields}
 
     def do(self, commands: Callable[[redis.Redis], Any]) -> Any:
         """Repeats are harmless, so a break such as an idle connection's closing fails nothing."""
@@ -128,7 +107,9 @@ class Keyspace:
             if not self.guard.admits():
                 raise Interrupted("Redis is being compared with the log")
             try:
-                self._client = self._client or self._address.connect()
+                if self._client is None:
+                    self._client = self._address.connect()
+                    self._script = self._client.register_script(self._source)
                 return commands(self._client)
             except redis.RedisError as error:
                 connected, fault = self._client is not None, Unavailable

@@ -28,9 +28,8 @@ class RedisLearnerStore:
             cursor, page = self._command("HSCAN", self._keys.memory, cursor or 0, "COUNT", PAGE)
             for key, data in pairs(page):
                 stored[f"the replay memory's row '{key.decode(errors='replace')}'"] = data
-        return iter(
-            sorted(damage.all_intact(stored.items(), MemoryEvent), key=ports.place_in_memory)
-        )
+        events = damage.all_intact(stored.items(), MemoryEvent)
+        return iter(sorted(events, key=ports.place_in_memory))
 
     def publish(self, published: PolicyPublished, weights: bytes) -> None:
         version, outdated = published.version, ports.outdated(self._kept(), published.version)
@@ -42,10 +41,8 @@ class RedisLearnerStore:
         return sorted(damage.all_intact(named, PolicyPublished), reverse=True)
 
     def weights(self, above: int = 0, up_to: int = 2**62) -> Iterator[tuple[int, bytes]]:
-        for version in sorted(self._kept(), reverse=True):
-            if above < version <= up_to and (
-                data := self._command("HGET", self._keys.weights, version)
-            ):
+        for version in sorted((v for v in self._kept() if above < v <= up_to), reverse=True):
+            if data := self._command("HGET", self._keys.weights, version):
                 yield version, data
 
     def save_notes(self, notes: Mapping[str, bytes]) -> None:

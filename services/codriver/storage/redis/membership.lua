@@ -1,5 +1,5 @@
 
--- The operations of roll.py.
+-- The operations of membership.py.
 
 -- Returns the holder's term, which begins afresh whenever another has held the place since.
 function operations.lead()

@@ -15,8 +15,8 @@ function operations.parts()
   return parts
 end
 
-local function put_reply(id, turn, reply, time, mark, steps)
-  keep(id, turn, reply, mark)
+local function put_reply(id, turn, reply, time, summary, steps)
+  keep(id, turn, reply, summary)
   count(steps)
   call('ZADD', open, 'XX', 'GT', time, id)
   call('ZADD', finished, 'XX', 'GT', time, id)

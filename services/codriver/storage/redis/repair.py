@@ -16,7 +16,6 @@ from codriver.dialogue.events import (
     PolicyPinned,
     PolicyPublished,
     SystemSpoke,
-    dialogue_of,
     logged_at,
     time_of,
 )
@@ -24,16 +23,14 @@ from codriver.errors import BadInput
 from codriver.messaging import codec
 from codriver.storage import budget, logins, pins, records
 from codriver.storage.damage import intact, set_aside
+from codriver.storage.ports import Part
 from codriver.storage.redis.keyspace import Arguments, Keyspace
-from codriver.storage.redis.store import RedisStore, outcome_of, part_name, steps_of
-from codriver.storage.summaries import summary_of
+from codriver.storage.redis.store import MISSING, RedisStore, part_name, replacement
 from codriver.v1 import events_pb2
 
 # Endings come after replies, because they evict dialogues, whose replies then no longer count.
 PARTS = (DialogueStarted, SystemSpoke, DialogueEnded)
 REPAIRED = (LoginRevoked, BudgetSet, PolicyPinned, PolicyPublished, *PARTS)
-MISSING = b"missing"
-Part = DialogueStarted | SystemSpoke | DialogueEnded
 Place = tuple[str, str]  # Of a part in Redis: its field, and its dialogue.
 
 
@@ -81,12 +78,8 @@ class Repair:
             if not lacking:
                 break
             arguments: Arguments = []
-            for place, (old, had, event) in lacking.items():
-                arguments += [
-                    *place,
-                    old,
-                    *_described(event, had, damaged=old != MISSING and not had),
-                ]
+            for old, had, event in lacking.values():
+                arguments += replacement(event, old, had)
                 if isinstance(event, DialogueStarted):
                     records.continue_series(self._store, event)
             put, changed = self._run("put_parts", *arguments)
@@ -126,14 +119,3 @@ def _supersedes(new: Part, old: Any) -> bool:
     if isinstance(new, DialogueStarted):
         return bool(new.text and not old.text)  # The old one was a blank.
     return bool(new.revision > old.revision)
-
-
-def _described(event: Part, had: Any, *, damaged: bool) -> Arguments:
-    """The rest of what `put_parts` takes. A damaged reply was counted when it was whole."""
-    blank_start = codec.encode(DialogueStarted(dialogue_of(event), time_of(event), ""))
-    details: Arguments = ["", ""]
-    if isinstance(event, SystemSpoke):
-        details = [summary_of(event), steps_of([] if damaged else [event], [had] if had else [])]
-    elif isinstance(event, DialogueEnded):
-        details = [outcome_of(event), ""]
-    return [codec.encode(event), logged_at(event), blank_start, *details]

@@ -40,8 +40,8 @@ function operations.settle()
       results[#results + 1] = get(turn, id)
     else
       local index = (#replies == 2 and budget_left() <= 0) and 2 or 1
-      local reply, mark, steps, ending = unpack(replies[index])
-      keep(id, turn, reply, mark)
+      local reply, summary, steps, ending = unpack(replies[index])
+      keep(id, turn, reply, summary)
       set('turns', id, turn)
       count(steps)
       call('ZADD', open, now, id)
@@ -66,10 +66,10 @@ function operations.expire()
 end
 
 function operations.revise()
-  local id, turn, old, new, mark, steps, now = take(7)
+  local id, turn, old, new, summary, steps, now = take(7)
   if get(turn, id) ~= old then return 'changed' end
   if (cjson.decode(steps)[SPENT] or 0) > math.max(0, budget_left()) then return 'unpaid' end
-  keep(id, turn, new, mark)
+  keep(id, turn, new, summary)
   count(steps)
   call('ZADD', finished, 'XX', now, id)
   log(new)
@@ -94,34 +94,16 @@ function operations.finish()
   return 1
 end
 
-function operations.restore()
+function operations.summaries()
+  local summaries = {}
   while more() do
-    local id, started, began, active, steps, ending, time, success, turns = take(9)
-    local new = not is_known(id)
-    for _ = 1, turns do
-      local turn, reply, mark = take(3)
-      if new then keep(id, turn, reply, mark) end
-    end
-    if new then
-      insert(id, started, began)
-      call('ZADD', open, active, id)
-      set('turns', id, turns)
-      count(steps)
-      if ending ~= '' then finish(id, ending, time, success) end
-    end
-  end
-end
-
-function operations.digests()
-  local digests = {}
-  while more() do
-    local id, marks = take(1), {}
-    for turn = 1, get('turns', id) or 0 do marks[#marks + 1] = get('mark' .. turn, id) or nil end
-    digests[#digests + 1] = {
-      get('began', id), get('success', id), get('reviewed', id), table.concat(marks, ','),
+    local id, turns = take(1), {}
+    for turn = 1, get('turns', id) or 0 do turns[#turns + 1] = get('mark' .. turn, id) or nil end
+    summaries[#summaries + 1] = {
+      get('began', id), get('success', id), get('reviewed', id), table.concat(turns, ','),
     }
   end
-  return digests
+  return summaries
 end
 
 function operations.mark_reviewed()

@@ -15,17 +15,21 @@ from codriver.dialogue.events import (
     PolicyPublished,
     SystemSpoke,
     Utterance,
+    dialogue_of,
+    logged_at,
     time_of,
 )
 from codriver.errors import NotFound
 from codriver.messaging.codec import encode, encode_stored
+from codriver.status import Status
 from codriver.storage import damage, ports
-from codriver.storage.ports import Dialogue, History, Question, Settlement, Status
+from codriver.storage.ports import Dialogue, History, Part, Question, Settlement
 from codriver.storage.redis.keyspace import CHANGED, PAGE, Arguments, Keyspace, no_state, pairs
 from codriver.storage.redis.learner_store import RedisLearnerStore
 from codriver.storage.redis.outbox import Outbox
-from codriver.storage.summaries import DialogueSummary, summary_of, tally
+from codriver.storage.summaries import DialogueSummary, read_summaries, summary_of, tally
 
+MISSING = b"missing"  # As repair.lua has it.
 TICK = 0.001  # Seconds between two changes of a record, at the least.
 
 
@@ -47,7 +51,7 @@ class RedisStore(RedisLearnerStore):
     def dialogue(self, dialogue: str) -> Dialogue:
         record, _, evicted = self._dialogue(dialogue)
         if evicted:
-            raise ports.Evicted(dialogue, record.ending)
+            raise ports.Evicted(record)
         return record
 
     def _dialogue(self, dialogue: str) -> tuple[Dialogue, bytes, bool]:
@@ -59,19 +63,19 @@ class RedisStore(RedisLearnerStore):
         start, reply, end, agent, count = (None, None, found, None, 0) if evicted else found
         turns = int(count)
         started = _part(start, DialogueStarted, "started", dialogue)
-        last = _part(reply, SystemSpoke, turns, dialogue)
+        last = _reply(reply, dialogue, turns)
         ending = _part(end, DialogueEnded, "ending", dialogue)
         record = Dialogue(
             started or DialogueStarted(dialogue, 0.0, ""),
             last or (damage.stand_in(dialogue, turns, self.replies(dialogue)) if turns else None),
             ending or (DialogueEnded(dialogue, turns, 0.0, None) if end else None),
-            (agent or b"").decode(errors="replace"),
+            _text(agent or b""),
         )
         return record, end or b"", evicted
 
     def reply(self, dialogue: str, turn: int) -> SystemSpoke | None:
         data = self.stored_reply(dialogue, turn)
-        reply: SystemSpoke | None = _part(data, SystemSpoke, turn, dialogue)
+        reply = _reply(data, dialogue, turn)
         if data is not None and reply is None:
             raise NotFound(f"{part_name(turn, dialogue)} is damaged; `codriver replay` repairs it")
         return reply
@@ -82,9 +86,7 @@ class RedisStore(RedisLearnerStore):
 
     def replies(self, dialogue: str) -> list[SystemSpoke]:
         stored = enumerate(self._run("replies", dialogue), 1)
-        return [
-            reply for turn, data in stored if (reply := _part(data, SystemSpoke, turn, dialogue))
-        ]
+        return [*filter(None, (_reply(data, dialogue, turn) for turn, data in stored))]
 
     def settle(self, settlements: Sequence[Settlement], now: float) -> list[SystemSpoke | None]:
         if not settlements:
@@ -114,24 +116,22 @@ class RedisStore(RedisLearnerStore):
             arguments += [*reply.utterance[:2], reply.utterance.deadline, reply.agent, len(choices)]
             for choice in choices:
                 ending = choice.ending(now)
-                arguments += [encode_stored(choice), summary_of(choice), steps_of([choice])]
+                arguments += [encode_stored(choice), summary_of(choice), _steps([choice])]
                 arguments.append(encode(ending) if ending else "")
         results = self._run("settle", now, int(logged), *arguments)
         return [
-            settlement[result]
-            if isinstance(result, int)
-            else _reply_to(settlement.reply.utterance, result)
-            for settlement, result in zip(settlements, results, strict=True)
+            each[result] if isinstance(result, int) else _reply(result, *each.reply.utterance[:2])
+            for each, result in zip(settlements, results, strict=True)
         ]
 
     def expire(self, utterance: Utterance) -> SystemSpoke | None:
-        return _reply_to(utterance, self._run("expire", *utterance[:2], utterance.deadline))
+        return _reply(self._run("expire", *utterance[:2], utterance.deadline), *utterance[:2])
 
     def revise(self, old: SystemSpoke, new: SystemSpoke, now: float) -> None:
         # The stored bytes are compared, because protobuf may write a map in any order.
         key, result = old.utterance[:2], b"changed"
-        if (stored := self.stored_reply(*key)) and _reply_to(old.utterance, stored) == old:
-            steps = steps_of([new], [old])
+        if (stored := self.stored_reply(*key)) and _reply(stored, *key) == old:
+            steps = _steps([new], [old])
             result = self._run("revise", *key, stored, encode(new), summary_of(new), steps, now)
         if result != b"ok" and self.reply(*key) != new:
             raise ports.not_revised(unpaid=result == b"unpaid")
@@ -145,21 +145,13 @@ class RedisStore(RedisLearnerStore):
             record, stored, _ = self._dialogue(dialogue)
             turns = record.ending.turns if record.ending else record.turns
             ending = record.ended(success, now)._replace(turns=turns)
-            if ending == record.ending or self._run(
-                "finish", dialogue, record.turns, stored, *_ending(ending)
-            ):
+            new = encode(ending), ending.time, _outcome(ending)
+            if ending == record.ending or self._run("finish", dialogue, record.turns, stored, *new):
                 return ending
 
     def restore(self, histories: Sequence[History]) -> None:
-        arguments: Arguments = []
-        for started, replies, ending in histories:
-            active = time_of(replies[-1] if replies else started)
-            arguments += [started.dialogue, encode(started), started.time, active]
-            arguments += [steps_of(replies)]
-            arguments += [*(_ending(ending) if ending else ("", "", "")), len(replies)]
-            for reply in replies:
-                arguments += [reply.utterance.turn, encode(reply), summary_of(reply)]
-        self._run("restore", *arguments)
+        parts = (part for history in histories for part in (history.started, *history.after_start))
+        self._run("put_parts", *(word for part in parts for word in replacement(part)))
 
     def idle(self, since: float, limit: int) -> list[str]:
         found = self._command(
@@ -173,17 +165,12 @@ class RedisStore(RedisLearnerStore):
 
     def finished(self, since: float, limit: int) -> list[DialogueSummary]:
         newest_first = "inf", f"({since}", "BYSCORE", "REV", "LIMIT", 0, limit, "WITHSCORES"
-        found, summaries = pairs(self._command("ZRANGE", self._keys.finished, *newest_first)), []
+        found, rows = pairs(self._command("ZRANGE", self._keys.finished, *newest_first)), []
         for start in range(0, len(found), PAGE):
             page = dict(found[start : start + PAGE])
-            for name, (began, *flags, marks) in zip(page, self._run("digests", *page), strict=True):
-                try:
-                    success, seen = (flag and int(flag) for flag in flags)
-                    summary = float(began or 0), float(page[name]), success, seen
-                    summaries.append(DialogueSummary.read(name.decode(), *summary, marks.decode()))
-                except (ValueError, TypeError):
-                    damage.report_damage(part_name("summary", name.decode(errors="replace")))
-        return summaries[::-1]
+            for id, (began, *flags, turns) in zip(page, self._run("summaries", *page), strict=True):
+                rows.append((_text(id), began, page[id], *flags, _text(turns)))
+        return [*read_summaries(reversed(rows))]
 
     def mark_reviewed(self, dialogue: str, now: float) -> None:
         self._run("mark_reviewed", dialogue, now)
@@ -199,7 +186,7 @@ class RedisStore(RedisLearnerStore):
         for dialogue, data in self._hash(self._keys.questions).items():
             if question := _question(dialogue, data):
                 questions.append(question)
-            else:  # Or it would keep its teacher's seat.
+            else:  # Or it would keep its teacher busy for good.
                 self._command("HDEL", self._keys.questions, dialogue)
         return sorted(questions, key=lambda question: question.deadline)
 
@@ -209,11 +196,7 @@ class RedisStore(RedisLearnerStore):
 
     def records(self, prefix: str) -> dict[str, str]:
         stored = self._hash(self._keys.records).items()
-        return {
-            name: value.decode(errors="replace")
-            for name, value in stored
-            if name.startswith(prefix)
-        }
+        return {name: _text(value) for name, value in stored if name.startswith(prefix)}
 
     def swap(self, name: str, old: str, new: str, *events: Event) -> bool:
         time: float | str = ""
@@ -237,17 +220,14 @@ class RedisStore(RedisLearnerStore):
         return range(end - count, end)
 
     def status(self) -> Status:
-        set_up, counters, still_open, budget, version, serving, pinned, outcomes = self._run(
-            "status"
-        )
+        set_up, counters, live, budget, version, serving, pinned, outcomes = self._run("status")
         if not set_up:
             raise no_state()
         counts = {name.decode(): int(count) for name, count in pairs(counters)}
-        published = serving and damage.intact(
-            serving, PolicyPublished, f"policy version {int(version)}"
-        )
-        return Status.of(
-            counts | {"open": still_open},
+        name = f"policy version {int(version)}"
+        published = serving and damage.intact(serving, PolicyPublished, name)
+        return ports.status_of(
+            counts | {"open": live},
             (budget or b"").decode(),
             published or PolicyPublished(int(version), 0.0),
             bool(pinned),
@@ -260,20 +240,38 @@ def part_name(field: int | str, dialogue: str) -> str:
     return f"{part} of dialogue '{dialogue}'"
 
 
-def steps_of(added: Iterable[SystemSpoke], removed: Iterable[SystemSpoke] = ()) -> str:
+def replacement(event: Part, old: bytes = MISSING, had: Any = None) -> Arguments:
+    """What `put_parts` takes to put an event in place of `old`, which is `had` if it is intact."""
+    dialogue = dialogue_of(event)
+    field, details = "started", ["", ""]
+    if isinstance(event, SystemSpoke):
+        damaged = old != MISSING and not had  # It was counted when it was whole.
+        steps = _steps([] if damaged else [event], [had] if had else [])
+        field, details = str(event.utterance.turn), [summary_of(event), steps]
+    elif isinstance(event, DialogueEnded):
+        field, details = "ending", [_outcome(event), ""]
+    blank_start = encode(DialogueStarted(dialogue, time_of(event), ""))
+    return [field, dialogue, old, encode(event), logged_at(event), blank_start, *details]
+
+
+def _steps(added: Iterable[SystemSpoke], removed: Iterable[SystemSpoke] = ()) -> str:
     return json.dumps(tally(added, removed))
 
 
-def outcome_of(ending: DialogueEnded) -> int | str:
-    return "" if ending.success is None else int(ending.success)
+def _outcome(ending: DialogueEnded) -> str:
+    return "" if ending.success is None else str(int(ending.success))
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")
 
 
 def _part(data: bytes | None, kind: type[Event], field: int | str, dialogue: str) -> Any:
     return None if data is None else damage.intact(data, kind, part_name(field, dialogue))
 
 
-def _reply_to(utterance: Utterance, data: bytes | None) -> SystemSpoke | None:
-    reply: SystemSpoke | None = _part(data, SystemSpoke, utterance.turn, utterance.dialogue)
+def _reply(data: bytes | None, dialogue: str, turn: int) -> SystemSpoke | None:
+    reply: SystemSpoke | None = _part(data, SystemSpoke, turn, dialogue)
     return reply
 
 
@@ -286,7 +284,3 @@ def _question(dialogue: str, data: bytes) -> Question | None:
     except ValueError:
         damage.report_damage(name)
         return None
-
-
-def _ending(ending: DialogueEnded) -> tuple[bytes, float, int | str]:
-    return encode(ending), ending.time, outcome_of(ending)

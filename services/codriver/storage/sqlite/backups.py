@@ -14,11 +14,11 @@ from pathlib import Path
 from codriver import files
 from codriver.dialogue.events import Event, LoginRevoked
 from codriver.errors import BadInput, Unavailable
+from codriver.status import Status
 from codriver.storage import records
 from codriver.storage.data_folder import DATABASE_FILES, DataFolder
 from codriver.storage.logins import LOGIN, Login, Logins, without
 from codriver.storage.pins import damaged_versions
-from codriver.storage.ports import Status
 from codriver.storage.sqlite import integrity
 from codriver.storage.sqlite.database import Database, connect, is_damage
 from codriver.storage.sqlite.log import EventLog
@@ -41,7 +41,8 @@ def _intact_copy(folder: DataFolder, home: Path | None, report: Report) -> Itera
             copy = source  # SQLite cannot open it, so no server is writing to it.
         if cause := cause or integrity.check_whole(copy):
             report(f"{source} is damaged ({cause}); going on with all that can be read")
-            for finding in recover(copy, copy := Path(scratch, "recovered.db")).findings:
+            findings, _ = recover(copy, copy := Path(scratch, "recovered.db"))
+            for finding in findings:
                 report(finding)
         yield copy
 
@@ -78,12 +79,8 @@ def log_of(folder: DataFolder, report: Report) -> Iterator[Iterator[Event]]:
 @contextmanager
 def _intact_log(folder: DataFolder, report: Report) -> Iterator[EventLog]:
     path = _present(folder)
-    with (
-        _intact_copy(folder, None, report)
-        if integrity.check_log(path)
-        else nullcontext(path) as intact,
-        closing(Database(intact, read_only=True)) as database,
-    ):
+    intact = _intact_copy(folder, None, report) if integrity.check_log(path) else nullcontext(path)
+    with intact as file, closing(Database(file, read_only=True)) as database:
         yield EventLog(database)
 
 

@@ -3,11 +3,10 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from types import TracebackType
 from typing import Any
 
 from codriver.errors import BadInput, Unavailable
@@ -84,7 +83,7 @@ class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path, self._read_only = path, read_only
         self.lock = threading.RLock()
-        self._depth = self._unhurried = 0
+        self._depth = self._lazy_changes = 0
         #: Grows with each commit that must reach the disk before anybody is told of it.
         self.written = 0
         self.failing = False  # Something has failed, and no probe has worked since.
@@ -136,28 +135,19 @@ class Database:
                 self.on_rollback()
                 raise self._unavailable(error, reading=statement.startswith("SELECT")) from error
 
-    def run_for_each(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
-        """Atomic too. A single row needs no savepoint for that."""
-        with self.lock:
-            if len(rows) == 1:
-                self.run(statement, *rows[0])
-                return
-            with self as sql:
-                sql.executemany(statement, rows)
-
     @contextmanager
-    def unhurried(self) -> Iterator[sqlite3.Connection]:
+    def lazily_synced(self) -> Iterator[sqlite3.Connection]:
         """A transaction that a power cut may take back, so that no response waits for its sync."""
         with self as sql:
-            urgent = sql.total_changes - self._unhurried
+            urgent = sql.total_changes - self._lazy_changes
             yield sql
-            self._unhurried = sql.total_changes - urgent
+            self._lazy_changes = sql.total_changes - urgent
 
     def probe(self) -> None:
         """After a failure, only a write shows that a full disk has room again."""
         if self.failing and not self.broken:
             with self.lock, suppress(Unavailable):
-                with self.unhurried() as sql:
+                with self.lazily_synced() as sql:
                     sql.execute("REPLACE INTO cursors VALUES ('probe', zeroblob(65536))")
                     sql.execute("DELETE FROM cursors WHERE name = 'probe'")
                 self.failing = False
@@ -169,12 +159,7 @@ class Database:
             self._depth += 1
         return self._sql
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         try:
             if error is None:
                 try:
@@ -202,7 +187,7 @@ class Database:
             self._sql.close()
 
     def _note_commit(self) -> None:
-        self.written = self._sql.total_changes - self._unhurried
+        self.written = self._sql.total_changes - self._lazy_changes
 
     def _unavailable(self, error: sqlite3.Error, *, reading: bool = False) -> Unavailable:
         if not is_damage(error):
@@ -210,7 +195,7 @@ class Database:
             return Unavailable(f"the store is not working: {error}")
         self.on_damage()
         problem = f"{self.path.name} has a damaged page; restart `codriver serve` to repair it"
-        # Unless it is one item that somebody has asked for, turns may be at stake.
+        # Unless it is a lone read that somebody has asked for, turns may be at stake.
         if (self._depth or not reading) and not (self.broken or self._read_only):
             log.error("%s", problem)
             self.broken = problem

@@ -7,9 +7,9 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from codriver.errors import Unavailable
-from codriver.storage.sqlite import queries
 from codriver.storage.sqlite.database import FORMAT, Damaged, Database
 from codriver.storage.sqlite.raw_pages import PAGE
+from codriver.storage.sqlite.reader import is_intact_record
 from codriver.v1 import events_pb2
 
 WHOLE_UP_TO = 64 * 2**20  # Bytes. A start reads only the working part of a larger database.
@@ -87,7 +87,7 @@ def _working_part(database: Database) -> str:
     for rows in NEWEST_ROWS:
         database.run(f"SELECT * FROM ({rows} LIMIT {NEWEST})")
     for name, value in database.run("SELECT * FROM records"):
-        if not queries.is_intact_record(name, value):
+        if not is_intact_record(name, value):
             return f"the record '{name}' cannot be read"
     bad = """SELECT name FROM counters WHERE typeof(value) != 'integer' UNION SELECT name
              FROM cursors WHERE position > (SELECT ifnull(max(position), 0) FROM log)"""
@@ -95,7 +95,7 @@ def _working_part(database: Database) -> str:
 
 
 def damaged_rows(path: Path) -> Iterator[str]:
-    """Of a database whose pages are sound."""
+    """Of a database whose pages are intact."""
     with closing(Database(path, read_only=True)) as database:
         for rows in EVENTS:
             with database as sql:

@@ -12,6 +12,7 @@ from codriver.storage.damage import all_intact
 from codriver.storage.sqlite.database import Database
 
 RECENT = 1_024
+INSERT = "INSERT INTO log (kind, event) VALUES (?, ?)"
 
 
 class EventLog:
@@ -26,7 +27,11 @@ class EventLog:
         rows = [(codec.KINDS[type(event)], codec.encode(event)) for event in events]
         with self.database.lock:
             position = self.head()
-            self.database.run_for_each("INSERT INTO log (kind, event) VALUES (?, ?)", rows)
+            if len(rows) == 1:  # It is atomic without a savepoint.
+                self.database.run(INSERT, *rows[0])
+            else:
+                with self.database as sql:
+                    sql.executemany(INSERT, rows)
             for event in events:
                 self._recent[position := position + 1] = event
                 self._recent.pop(position - RECENT, None)
@@ -53,7 +58,7 @@ class EventLog:
             return self._cursors[group]
 
     def move_cursor(self, group: str, position: int) -> None:
-        with self.database.unhurried():
+        with self.database.lazily_synced():
             self.database.run("REPLACE INTO cursors VALUES (?, ?)", group, position)
             self._cursors[group] = position
 

@@ -1,6 +1,6 @@
 """Reads rows straight from the pages of a damaged database, as sqlite.org/fileformat.html has them.
 
-SQLite gives up at the first bad page, and cannot reach the sound ones that hang below it.
+SQLite gives up at the first bad page, and cannot reach the intact ones that hang below it.
 """
 
 import os

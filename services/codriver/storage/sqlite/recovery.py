@@ -1,4 +1,4 @@
-"""Makes a sound database of all that can be read from a damaged one.
+"""Makes an intact database of all that can be read from a damaged one.
 
 Most things are stored twice: a reply is in the log and in its dialogue, and the budget, the pin
 and the domain are logged as they change. So what one page has lost, another mostly makes good.
@@ -7,7 +7,7 @@ and the domain are logged as they change. So what one page has lost, another mos
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from codriver import limits
 from codriver.dialogue.events import (
@@ -26,24 +26,23 @@ from codriver.errors import BadInput
 from codriver.messaging import codec
 from codriver.settings import SERVICES
 from codriver.storage import budget, logins, pins, records
+from codriver.storage.damage import intact
 from codriver.storage.ports import BUDGET, PINNED, History, MemoryEvent, outdated, place_in_memory
 from codriver.storage.sorted_log import SortedLog
 from codriver.storage.sqlite.database import Database
 from codriver.storage.sqlite.log import EventLog
-from codriver.storage.sqlite.queries import is_intact_record, turn_name
 from codriver.storage.sqlite.raw_pages import Pages, Row
+from codriver.storage.sqlite.reader import is_intact_record, turn_name
 from codriver.storage.sqlite.store import SqliteStore
 
 COUNTS = range(2**31)  # What an event can hold.
 
 
-class Recovered(NamedTuple):
-    findings: list[str]  # A sentence for each thing that was damaged or lost.
-    lost_turns: list[str]  # Of which no copy is left.
+def recover(source: Path, target: Path) -> tuple[list[str], bool]:
+    """Gives a sentence for each thing that was damaged or lost, and whether any turn was lost.
 
-
-def recover(source: Path, target: Path) -> Recovered:
-    """`target` is a file that is empty, or not there."""
+    `target` is a file that is empty, or not there.
+    """
     with closing(Pages(source)) as pages, closing(Database(target)) as database:
         database.run("PRAGMA journal_mode = OFF")  # If this fails, the file is thrown away.
         job = _Recovery(database, [f"{page}, is damaged" for page in pages.damaged()])
@@ -53,13 +52,13 @@ def recover(source: Path, target: Path) -> Recovered:
             if not sorted_log.size:
                 raise BadInput(f"nothing of {source.name} can be read; restore an earlier backup")
             job.finish(sorted_log)
-    return Recovered(job.findings + [f"{turn} is lost" for turn in job.lost_turns], job.lost_turns)
+    return job.findings + [f"{turn} is lost" for turn in job.lost_turns], bool(job.lost_turns)
 
 
 class _Recovery:
     def __init__(self, database: Database, findings: list[str]) -> None:
         self.findings, self._run = findings, database.run
-        self.lost_turns: list[str] = []
+        self.lost_turns: list[str] = []  # Of which no copy is left.
         self._log = EventLog(database)
         self._store = SqliteStore(self._log)
         self._logged: set[int] = set()
@@ -112,20 +111,13 @@ class _Recovery:
         if started := self._decoded(start, DialogueStarted, f"the start of the dialogue {id}"):
             yield started
         if isinstance(ended, int | float) and turns in COUNTS and revision in COUNTS:
-            yield DialogueEnded(
-                id, turns, ended, None if success is None else bool(success), revision
-            )
+            outcome = None if success is None else bool(success)
+            yield DialogueEnded(id, turns, ended, outcome, revision)
         if agent or reviewed:
             self._handled.append((agent, reviewed, id))
 
     def _decoded(self, data: bytes, kind: Any, name: str) -> Any:
-        try:
-            if isinstance(event := codec.decode(data), kind):
-                return event
-        except BadInput:
-            pass
-        self.findings.append(f"{name} is damaged")
-        return None
+        return intact(data, kind, f"{name} is damaged", self.findings.append)
 
     def finish(self, sorted_log: SortedLog) -> None:
         gaps = """SELECT * FROM (SELECT lag(position, 1, 0) OVER (ORDER BY position) + 1 AS first,
@@ -138,7 +130,7 @@ class _Recovery:
             self._run("UPDATE dialogues SET agent = ?, reviewed = ? WHERE id = ?", *row)
         if copied := self._log.head() - head:
             self.findings.append(f"{copied:,} events had other copies, and now end the log")
-        self._mend_records(sorted_log)
+        self._repair_records(sorted_log)
         if any("table weights" in finding for finding in self.findings):
             logged = {published.version for published in sorted_log.of_kind(PolicyPublished)}
             lost = logged - {kept.version for kept in self._store.versions()}
@@ -151,19 +143,18 @@ class _Recovery:
         started, replies, ending = history
         self._store.restore([history])
         records.continue_series(self._store, started)
-        events: list[MemoryEvent] = [*replies, *([ending] if ending else [])]
-        places = ((event, *place_in_memory(event)) for event in events)
+        places = ((event, *place_in_memory(event)) for event in history.after_start)
         horizon = self._horizon or 0.0
         self._store.remember([e for e, at, *_, lesson in places if lesson or at >= horizon], 0.0)
-        story: list[Event] = [*([started] if started.text else []), *events]
-        if unlogged := [event for event in story if _identity(event) not in self._logged]:
+        parts: list[Event] = [*([started] if started.text else []), *history.after_start]
+        if unlogged := [event for event in parts if _identity(event) not in self._logged]:
             self._log.publish(unlogged)
         turns = {reply.utterance.turn for reply in replies}
         last = min(max([*turns, ending.turns if ending else 0]), limits.LIVE_TURNS)
         lost = sorted({*range(1, last + 1)} - turns)
         self.lost_turns += [turn_name(started.dialogue, turn) for turn in lost]
 
-    def _mend_records(self, sorted_log: SortedLog) -> None:
+    def _repair_records(self, sorted_log: SortedLog) -> None:
         """A record that could be read is left as it is."""
         store = self._store
         for total in sorted_log.of_kind(BudgetSet)[-1:]:

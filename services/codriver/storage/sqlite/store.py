@@ -1,7 +1,7 @@
 """The store in SQLite. storage/ports.py says what each operation promises."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from codriver.dialogue.events import (
@@ -16,17 +16,18 @@ from codriver.dialogue.events import (
 )
 from codriver.errors import NotFound
 from codriver.messaging.codec import encode, encode_stored
-from codriver.storage import damage, ports, records
-from codriver.storage.ports import Dialogue, History, MemoryEvent, Question, Settlement, Status
-from codriver.storage.sqlite import queries
+from codriver.status import Status
+from codriver.storage import ports, records
+from codriver.storage.ports import History, MemoryEvent, Question, Settlement
 from codriver.storage.sqlite.log import EventLog
-from codriver.storage.summaries import SPENT, DialogueSummary, summary_of, tally
+from codriver.storage.sqlite.reader import SqliteReader
+from codriver.storage.summaries import SPENT, summary_of, tally
 
 
-class SqliteStore:
+class SqliteStore(SqliteReader):
     def __init__(self, log: EventLog) -> None:
-        self._log, self._database = log, log.database
-        self._rows = log.database.run
+        super().__init__(log.database)
+        self._log = log
 
     def open(self, started: DialogueStarted, most_open: int) -> None:
         with self._database as sql:
@@ -34,15 +35,6 @@ class SqliteStore:
                 if _count(sql, "open") > most_open:
                     raise ports.too_many_open(most_open)
                 self._log.publish([started])
-
-    def dialogue(self, dialogue: str) -> Dialogue:
-        return queries.dialogue(self._database, dialogue)
-
-    def reply(self, dialogue: str, turn: int) -> SystemSpoke | None:
-        return queries.reply(self._database, dialogue, turn)
-
-    def replies(self, dialogue: str) -> list[SystemSpoke]:
-        return queries.replies(self._database, dialogue)
 
     def settle(self, settlements: Sequence[Settlement], now: float) -> list[SystemSpoke | None]:
         with self._database as sql:
@@ -77,8 +69,8 @@ class SqliteStore:
 
     def expire(self, utterance: Utterance) -> SystemSpoke | None:
         with self._database as sql:
-            mark = "UPDATE dialogues SET expired = max(expired, ?) WHERE id = ? AND turns < ?"
-            sql.execute(mark, (utterance.deadline, utterance.dialogue, utterance.turn))
+            update = "UPDATE dialogues SET expired = max(expired, ?) WHERE id = ? AND turns < ?"
+            sql.execute(update, (utterance.deadline, utterance.dialogue, utterance.turn))
             with suppress(NotFound):
                 return self.reply(utterance.dialogue, utterance.turn)
             return None
@@ -130,9 +122,6 @@ class SqliteStore:
         query = "SELECT id FROM dialogues WHERE ended IS NULL ORDER BY active DESC LIMIT ?"
         return [dialogue for (dialogue,) in self._rows(query, limit)]
 
-    def finished(self, since: float, limit: int) -> list[DialogueSummary]:
-        return queries.finished(self._database, since, limit)
-
     def mark_reviewed(self, dialogue: str, now: float) -> None:
         update = "UPDATE dialogues SET reviewed = 1, changed = ? WHERE id = ? AND ended NOT NULL"
         self._rows(update, now, dialogue)
@@ -151,20 +140,13 @@ class SqliteStore:
             sql.execute("REPLACE INTO questions VALUES (?, ?, ?, ?)", row)
             return str(teacher)
 
-    def questions(self) -> list[Question]:
-        return queries.questions(self._database)
-
     def drop_question(self, question: Question) -> None:
         delete = "DELETE FROM questions WHERE dialogue = ? AND deadline = ? AND teacher = ?"
         self._rows(delete, question.turn.utterance.dialogue, question.deadline, question.teacher)
 
-    def records(self, prefix: str) -> dict[str, str]:
-        rows = self._rows("SELECT * FROM records WHERE instr(name, ?) = 1", prefix)
-        return queries.intact_records(rows)
-
     def swap(self, name: str, old: str, new: str, *events: Event) -> bool:
-        fleeting = name.startswith(ports.PRESENT)
-        with self._database.unhurried() if fleeting else self._database as sql:
+        short_lived = name.startswith(ports.PRESENT)
+        with self._database.lazily_synced() if short_lived else self._database as sql:
             if (stored := records.read(self, name)) != old:
                 return stored == new
             if not new:
@@ -182,7 +164,7 @@ class SqliteStore:
 
     def remember(self, events: Sequence[MemoryEvent], horizon: float) -> None:
         rows = [(*ports.place_in_memory(event), event.revision, encode(event)) for event in events]
-        with self._database.unhurried() as sql:
+        with self._database.lazily_synced() as sql:
             sql.executemany(
                 """INSERT INTO memory (time, dialogue, turn, lesson, revision, event)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (dialogue, turn) DO UPDATE
@@ -191,36 +173,19 @@ class SqliteStore:
             )
             sql.execute("DELETE FROM memory WHERE NOT lesson AND time < ?", (horizon,))
 
-    def recall(self) -> Iterator[MemoryEvent]:
-        rows = self._rows("SELECT dialogue, turn, event FROM memory ORDER BY time, dialogue, turn")
-        named = ((f"the memory of {queries.turn_name(*key)}", data) for *key, data in rows)
-        return damage.all_intact(named, MemoryEvent)
-
     def publish(self, published: PolicyPublished, weights: bytes) -> None:
-        with self._database.unhurried() as sql:
+        with self._database.lazily_synced() as sql:
             row = (published.version, encode(published), weights)
             sql.execute("REPLACE INTO weights VALUES (?, ?, ?)", row)
             kept = {version for (version,) in self._rows("SELECT version FROM weights")}
-            doomed = ports.outdated(kept - {records.pinned(self)}, published.version)
-            sql.executemany("DELETE FROM weights WHERE version = ?", zip(doomed))
+            outdated = ports.outdated(kept - {records.pinned(self)}, published.version)
+            sql.executemany("DELETE FROM weights WHERE version = ?", zip(outdated))
             self._log.publish([published])
 
-    def versions(self) -> list[PolicyPublished]:
-        return [*queries.versions(self._database)]
-
-    def weights(self, above: int = 0, up_to: int = 2**62) -> Iterator[tuple[int, bytes]]:
-        listing = "SELECT version FROM weights WHERE version > ? AND version <= ? ORDER BY 1 DESC"
-        for (version,) in self._rows(listing, above, up_to):
-            query = "SELECT version, CAST(data AS BLOB) FROM weights WHERE version = ?"
-            yield from queries.rows_of(self._database, f"policy version {version}", query, version)
-
     def save_notes(self, notes: Mapping[str, bytes]) -> None:
-        with self._database.unhurried() as sql:
+        with self._database.lazily_synced() as sql:
             sql.execute("DELETE FROM notes")
             sql.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
-
-    def notes(self) -> dict[str, bytes]:
-        return queries.notes(self._database)
 
     def take_numbers(self, series: str, count: int) -> range:
         with self._database as sql:
@@ -233,10 +198,10 @@ class SqliteStore:
                     ORDER BY ended DESC LIMIT ?"""
         with self._database:
             pinned = records.pinned(self)
-            return Status.of(
+            return ports.status_of(
                 dict(self._rows("SELECT * FROM counters")),
                 records.read(self, ports.BUDGET),
-                next(queries.versions(self._database, only=pinned), None),
+                next(self._versions(only=pinned), None),
                 bool(pinned),
                 self._rows(recent, ports.RECENT_OUTCOMES),
             )
@@ -245,9 +210,8 @@ class SqliteStore:
 def _insert(sql: sqlite3.Connection, started: DialogueStarted) -> bool:
     """Returns whether the dialogue is new."""
     insert = "INSERT OR IGNORE INTO dialogues (id, started, began, active) VALUES (?, ?, ?3, ?3)"
-    if new := sql.execute(
-        insert, (started.dialogue, encode_stored(started), started.time)
-    ).rowcount:
+    row = started.dialogue, encode_stored(started), started.time
+    if new := sql.execute(insert, row).rowcount:
         _add(sql, {"open": 1, "dialogues": 1})
     return bool(new)
 
