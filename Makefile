@@ -5,8 +5,12 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 PROTOS_OUT ?= services
 LOG :=
 FUZZ :=
+# Patterns of mutmut's names, such as codriver.teacher.pacing.xǁPacingǁhold__mutmut_3.
+MUTANTS := *.budget.* *BudgetedTeacher* *.pacing.* *.corrections.* *budget_of__* *budget_left__* *tally__* \
+	*.trust.* *permission__* *.arbiter.* *.tracker.* \
+	*settle__* *Store?answer__* *expire__* *Store?revise__* *Service?_decide__* *settlement__*
 
-.PHONY: setup demo test test-slow up down bench fuzz lint protos pins teacher
+.PHONY: setup demo test test-slow up down bench fuzz mutants lint protos pins teacher
 
 setup: .venv/installed
 
@@ -41,6 +45,14 @@ fuzz: setup
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --group fuzz
 	$(BIN)/python -m fuzz $(FUZZ)
 
+# mutmut imports only from a folder called src, so it works on a copy.
+mutants: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --group mutants
+	rm -rf runs/mutants && mkdir -p runs/mutants
+	cp -RL services runs/mutants/src && cp -R pyproject.toml stack tests runs/mutants
+	cd runs/mutants && set -f && ../../$(BIN)/mutmut run --max-children 1 $(MUTANTS)
+	cd runs/mutants && ../../$(BIN)/mutmut results | sed '/not checked/d'
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -59,4 +71,4 @@ teacher: setup
 
 pins:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev --group fuzz --output-file constraints.txt pyproject.toml
+		--group dev --group fuzz --group mutants --output-file constraints.txt pyproject.toml

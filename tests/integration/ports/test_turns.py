@@ -35,6 +35,8 @@ def test_a_lesson_that_cannot_be_paid_for_gives_way_to_its_stand_in(new_store):
     store, batch = new_store("d", total=1), [lesson(), lesson(turn=2), Settlement(spoke(turn=3))]
     given = [batch[0].reply, batch[1].if_unpaid, batch[2].reply]
     assert store.settle(batch, 2.0) == store.replies("d") == given
+    budget.set_budget(store, 0)  # Now more is spent than it has.
+    assert store.settle([fourth := lesson(turn=4)], 2.0) == [fourth.if_unpaid]
     assert (store.budget_left(), store.status().budget_spent) == (0, 1)
 
 
@@ -47,6 +49,7 @@ def test_a_goodbye_ends_its_dialogue_only_if_it_is_the_reply_that_is_given(new_s
         None,
     ]
     assert (store.live(9), store.status().open_dialogues, store.logged()) == (["e"], 1, [])
+    assert [summary[:4] for summary in store.finished(0.0, 9)] == [("d", 0.0, 2.0, None)]
 
 
 def test_nothing_settles_out_of_turn_or_after_the_end(store):
@@ -96,9 +99,10 @@ def test_an_earlier_attempt_that_expires_late_does_not_revive_a_later_one(store)
 def test_expiring_touches_no_other_turn_or_dialogue(new_store):
     store = new_store("d", "e")
     [first] = store.settle([lesson()], 2.0)
-    for dialogue, found in (("d", first), ("unknown", None), ("e", None)):
+    for dialogue, found in (("d", first), ("unknown", None)):
         assert store.expire(spoke(dialogue, deadline=500.0).utterance) == found
-    assert store.settle([second := lesson(turn=2)], 3.0) == [second.reply]
+    others = [lesson(turn=2), lesson("e")]
+    assert store.settle(others, 3.0) == [settlement.reply for settlement in others]
 
 
 def test_a_revision_is_made_and_logged_once_and_a_stale_one_is_refused(store):
