@@ -9,13 +9,13 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import prometheus_client
+from anyio.to_thread import run_sync
 
 from codriver.bot import make_pipeline
 from codriver.console.api import Console
@@ -65,7 +65,7 @@ from codriver.teacher.pacing import Pacing
 from codriver.teacher.service import TICK, TeacherService
 from codriver.tracker.service import TrackerService
 from codriver.understanding.custom_reader import Reader, with_reader
-from codriver.understanding.outside import Outside, SlowRead, transcriber_for
+from codriver.understanding.outside import Outside, SlowRead, on_threads, transcriber_for
 from codriver.understanding.reader import BuiltInReader
 
 if TYPE_CHECKING:
@@ -76,7 +76,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 OWNERS_SERVICES = ("teacher", "learner")  # They take the teacher token.
 POLL = 0.2
-READING_THREADS = 64  # For a custom reader, which may wait for a service of its own.
 PATIENCE = 60.0  # Seconds that a new replica waits for Kafka and Redis, and a call for the learner.
 
 
@@ -111,9 +110,7 @@ class Resources:
 
     def _slow_reader(self) -> SlowRead | None:
         if self.read and self.custom.reader is not None:
-            read = with_reader(self.read, self.custom.reader)
-            threads = self.stack.enter_context(ThreadPoolExecutor(READING_THREADS, "reader"))
-            return lambda texts, said: asyncio.wrap_future(threads.submit(read, texts, said))
+            return on_threads(with_reader(self.read, self.custom.reader))
         if not self.settings.rasa_url:
             return None
         from codriver.understanding.rasa_nlu import RasaNlu
@@ -129,7 +126,9 @@ class Resources:
             slow = BackgroundTeacher(name, LanguageModel(self.settings, self.task.domain).choose)
         elif name == CUSTOM and self.custom.teacher is not None:
             ask = ask_custom(self.custom.teacher, self.pipeline, self.arbiter)
-            slow = BackgroundTeacher(name, lambda _, turn: asyncio.to_thread(ask, turn))
+            slow = BackgroundTeacher(
+                name, lambda _, turn: run_sync(ask, turn, abandon_on_cancel=True)
+            )
         elif Path(name).name in (HUMAN, LLM, CUSTOM):
             raise BadInput(f"--teacher: a weights file cannot be called '{Path(name).name}'")
         else:
@@ -213,7 +212,8 @@ class Services:
             trainer = self._resources.custom.trainer or stack.enter_context(
                 closing(TrainerProcess())
             )
-        return LearnerService(self.task, self.bus, self.store, self.settings, self._lead, trainer)
+        task = replace(self.task, domain=with_search(self.task.domain, None))
+        return LearnerService(task, self.bus, self.store, self.settings, self._lead, trainer)
 
     async def learning(self) -> None:
         """Returns once the learner has started, if it is in this process."""
@@ -238,8 +238,7 @@ class Services:
             pages = Console(self.inbox, self.gateway, self.turn_client, recent, logins)
             (app := http_app(self.gateway, api, health)).mount(CONSOLE, console_app(pages))
             if self.settings.metrics:
-                prometheus_client.REGISTRY.register(status := StatusCollector(self.gateway.status))
-                stack.callback(prometheus_client.REGISTRY.unregister, status)
+                stack.enter_context(StatusCollector(self.gateway.status).registered())
         if names == SERVICES:
             whole = ("", self.learner.descriptor.full_name)
             checks = dict.fromkeys(whole, lambda: health.ready() and not health.not_learning())

@@ -60,7 +60,8 @@ def make_pipeline(
 
     def search(turns: Sequence[Turn]) -> None:
         for turn in turns:
-            turn.situation = Situation.of(domain, turn.belief)
+            turn.situation = Situation.search(domain, turn.belief)
+            turn.belief = turn.situation.belief
 
     def propose(turns: Sequence[Turn]) -> None:
         if student:

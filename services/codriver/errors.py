@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def method_of(role: str, given: object, name: str) -> Any:
     """The method of a user's own object that its role needs."""
     if isinstance(given, type) or not callable(method := getattr(given, name, None)):
         raise BadInput(f"{role}: give an object with a method `{name}`, not {given!r:.60}")
+    if iscoroutinefunction(method):
+        raise BadInput(f"{role}: `{name}` must be a plain method, not an async one")
     return method
 
 

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ import uvloop
 
 from codriver import bootstrap
 from codriver.client import Client
-from codriver.domain.custom_search import Search
+from codriver.domain.custom_search import Search, with_search
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput, OutOfOrder
 from codriver.settings import CUSTOM, SERVING, Settings
@@ -37,7 +38,7 @@ class Server:
         self,
         domain: Domain,
         *,
-        teacher: str | Teacher | Sequence[str | Teacher] = Settings.teacher,
+        teacher: str | Path | Teacher | Sequence[str | Path | Teacher] = Settings.teacher,
         reader: Reader | None = None,
         search: Search | None = None,
         **settings: Any,
@@ -45,7 +46,8 @@ class Server:
         for name in settings:
             if name not in SERVING or name.startswith("log_"):
                 raise BadInput(f"{name}: not a setting of a Server; docs/reference.md lists them")
-        chain = teacher if isinstance(teacher, list | tuple) else [teacher]
+        given = teacher if isinstance(teacher, list | tuple) else [teacher]
+        chain = [str(each) if isinstance(each, Path) else each for each in given]
         objects: list[Any] = [each for each in chain if not isinstance(each, str)]
         if len(objects) > 1 or None in objects or not chain:
             raise BadInput("teacher: give a name, an object, or a list with at most one object")
@@ -53,7 +55,9 @@ class Server:
             raise BadInput("reader and rasa_url: give one of them")
         names = ",".join(each if isinstance(each, str) else CUSTOM for each in chain)
         self._settings = Settings(**settings, teacher=names)
-        self._custom = bootstrap.Custom(domain, next(iter(objects), None), reader, search)
+        self._custom = bootstrap.Custom(
+            with_search(domain, None), next(iter(objects), None), reader, search
+        )
         self._running: tuple[threading.Thread, Future[None]] | None = None
 
     def start(self) -> Self:

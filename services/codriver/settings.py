@@ -62,9 +62,10 @@ def _is_preset(name: str) -> object:
     return preset_named(name)
 
 
-SWITCH, NAME, TEXT, URL, FOLDER = map(Kind, (None, "NAME", "TEXT", "URL", "DIR"))
+SWITCH, NAME, TEXT, FOLDER = map(Kind, (None, "NAME", "TEXT", "DIR"))
+URL = Kind("URL", re.compile("(?i)https?://.").match, "give a URL with http:// or https://")
 ADDRESS = Kind("HOST:PORT", Address.parse)
-FILE = Kind("FILE", Path.is_file, "the file '{}' does not exist")
+FILE = Kind("FILE", Path.is_file, "'{}' is not a file")
 SECONDS = Kind("SECONDS", lambda seconds: 0 < seconds < 1e9, "give a number of seconds above 0")
 SHARE = Kind("0..1", lambda share: 0 <= share <= 1, "{} is not in the range 0 to 1")
 TOKEN = Kind("TOKEN", re.compile("[!-~]+").fullmatch, "a token is printable ASCII, without spaces")

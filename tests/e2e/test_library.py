@@ -15,11 +15,11 @@ EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
 WATCHED = """
 import json, sys, threading
 import codriver
-bot = codriver.Bot(codriver.load_domain("laptops"), **json.loads(sys.argv[1]))
+bot = codriver.Bot(codriver.load_domain(), **json.loads(sys.argv[1]))
 events = []
 sys.addaudithook(lambda event, _: events.append(event))
 dialogue = bot.start()
-assert [dialogue.say(text).ended for text in ("a cheap Alder", "study", "bye")][-1]
+assert [dialogue.say(text).ended for text in ("cheap thai", "north", "bye")][-1]
 seen = [event for event in events if event.startswith(("open", "socket", "subprocess", "_thread"))]
 print(json.dumps([seen, threading.active_count(), [*sys.modules]]))
 """
@@ -33,7 +33,6 @@ def python(*arguments, cwd):
 
 
 def test_the_examples_print_what_they_say_and_a_bot_stays_light(codriver, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     _, *train = shlex.split(re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1])
     codriver(*train, "--test-dialogues", 10)
     (tmp_path / "examples.py").write_text(EXAMPLES)

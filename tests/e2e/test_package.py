@@ -54,7 +54,7 @@ def test_the_wheel_runs_alone_at_its_lowest_declared_versions(tmp_path):
     (tmp_path / "examples.py").write_text(EXAMPLES)
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python]
     assert "Success" in run("env", "-u", "PYTHONPATH", *mypy, "examples.py", cwd=tmp_path)
-    first, *_ = EXAMPLES.split("\nlaptops =")
+    first, *_ = EXAMPLES.split("\nstudent =")
     assert "Which brand" in run(python, "-c", first, cwd=tmp_path)
     command = [codriver, "serve", "--http", ":0", "--grpc", ":0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:

@@ -1,9 +1,9 @@
 """`codriver.Server`, with a program's own objects."""
 
 import re
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from codriver import Bot, Hypothesis, Server
-from codriver.errors import BadInput, CodriverError, OutOfOrder
+from codriver.errors import BadInput, OutOfOrder, Unavailable
 from stack.process import free_port
 from tests.support import acts, eventually
 
@@ -24,7 +24,9 @@ CALLS = [
 @pytest.fixture
 def server_of(hotels, tmp_path):
     def made(**options):
-        return Server(hotels.domain, **{"data": tmp_path, "http": ":0", "grpc": ":0"} | options)
+        return Server(
+            **{"domain": hotels.domain, "data": tmp_path, "http": ":0", "grpc": ":0"} | options
+        )
 
     return made
 
@@ -47,7 +49,7 @@ def test_it_answers_as_a_bot_does_and_leaves_nothing_behind(server_of, hotels):
         threads = {t for t in threading.enumerate() if not re.search("poll|AnyIO", t.name)}
         return threads, {*psutil.Process().children()}
 
-    before, interval = running(), sys.getswitchinterval()
+    before = running()
     with (server := server_of(**own, budget=0)), server.client() as client:
         assert held(client) == held(Bot(hotels.domain, **own)) != held(Bot(hotels.domain))
         assert httpx.get(server.console_url, trust_env=False).is_success
@@ -58,7 +60,6 @@ def test_it_answers_as_a_bot_does_and_leaves_nothing_behind(server_of, hotels):
         with pytest.raises(OutOfOrder):
             server.start()
     eventually(lambda: all(now <= then for now, then in zip(running(), before, strict=True)))
-    assert sys.getswitchinterval() == interval
     with server, server.client() as client:
         assert client.status().dialogues == len(CALLS)
 
@@ -78,6 +79,26 @@ def test_the_student_learns_from_a_programs_teacher(server_of):
         assert first_turn() == ("request_parking", "teacher", "(custom)")
         eventually(lambda: first_turn() == ("request_parking", "student", ""))
         assert client.status().budget_spent <= 3
+
+
+def test_after_a_restart_the_learner_goes_by_what_the_search_found_then(server_of):
+    def taught(briefing):
+        return "offer" if briefing.turn == 1 else None
+
+    def first_turn(client):
+        (dialogue := client.start()).say("by the docks")
+        return dialogue.transcript().turns[1]
+
+    asked, own = [], {"teacher": SimpleNamespace(choose=taught), "budget": 3}
+    search = SimpleNamespace(find=lambda *given: asked.append(given) or ["Mast"])
+    with server_of(**own, search=search) as server, server.client() as client:
+        eventually(lambda: first_turn(client).chosen_by == "student")
+    asked.clear()
+    with server_of(search=search, fallback=False):  # It waits for the learner.
+        assert not asked
+    with server_of(search=search, budget=0) as server, server.client() as client:
+        eventually(lambda: first_turn(client).chosen_by == "student")
+        assert first_turn(client).acts[0].value == "Mast"
 
 
 def test_a_slow_or_failing_object_costs_only_its_own_turn(server_of):
@@ -101,7 +122,7 @@ def test_a_slow_or_failing_object_costs_only_its_own_turn(server_of):
         assert all(stuck.acquire(timeout=120) for _ in own)
         (dialogue := client.start()).say("broken teacher")
         assert dialogue.transcript().turns[1].teacher == "rules"
-        with pytest.raises(CodriverError) as refusal:
+        with pytest.raises(Unavailable, match="the reader failed") as refusal:
             dialogue.say("broken reader")
         assert "secret" not in str(refusal.value) and dialogue.say("hills").turn == 2
         assert not any(turn.done() for turn in slow)
@@ -112,6 +133,7 @@ def test_a_slow_or_failing_object_costs_only_its_own_turn(server_of):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"domain": None}, "domain: give what load_domain returns"),
         ({"port": 80}, "port: not a setting"),
         ({"kafka": "localhost:9092"}, "kafka: not a setting"),
         ({"trials": 2}, "trials: 2 is not in the range"),
@@ -120,7 +142,7 @@ def test_a_slow_or_failing_object_costs_only_its_own_turn(server_of):
         ({"api_token": "two words"}, "api_token: a token is printable"),
         ({"teacher": None}, "teacher: give a name"),
         ({"teacher": object()}, "teacher: .*`choose`"),
-        ({"teacher": "nobody"}, "'nobody' is not a weights file"),
+        ({"teacher": Path("nobody")}, "'nobody' is not a weights file"),
         ({"reader": SimpleNamespace(read=read), "rasa_url": "http://x"}, "give one of them"),
     ],
 )

@@ -1,18 +1,26 @@
-import logging
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from codriver import Act, Bot, Hypothesis, load_domain
+from codriver import Act, Bot, Hypothesis, limits, load_domain
+from codriver.dialogue.belief import Belief
+from codriver.dialogue.situation import Situation
+from codriver.domain.custom_search import with_search
 from codriver.errors import BadInput, TooLarge
-from codriver.models import weights
+from codriver.messaging import codec
+from codriver.models import features, weights
 from codriver.models.departures import Departures
 from codriver.models.student import Student
-from tests.support import acts, believe, write_hotels
+from tests.support import acts, believe, spoke, write_hotels
 
 HILLS = "in the hills, full board, with parking"
+
+
+def passes(briefing):
+    return None
 
 
 def teacher(choose):
@@ -46,6 +54,9 @@ def test_dialogues_of_one_bot_do_not_mix_and_end_for_good(hotels):
     ("send", "error", "message"),
     [
         (lambda d: d.say(3), BadInput, "text: .*string"),
+        (lambda d: d.say_nbest(["hills"]), BadInput, "nbest: give pairs"),
+        (lambda d: d.say_acts([Act("bye")]), BadInput, "hypotheses: give a list"),
+        (lambda d: d.end("maybe"), BadInput, "success: "),
         (lambda d: d.say(None), BadInput, "send either text"),
         (lambda d: d.say("\ud800"), BadInput, "text: "),
         (lambda d: d.say("a" * 2_001), TooLarge, "text: characters"),
@@ -67,6 +78,7 @@ def test_a_refused_turn_is_not_counted(hotels, send, error, message):
         ({"teacher": "rules"}, "teacher: give an object with a method `choose`"),
         ({"reader": len}, "reader: .*`read`"),
         ({"search": str}, "search: .*`find`"),
+        ({"teacher": teacher(asyncio.sleep)}, "not an async one"),
         ({"budget": -1}, "budget: "),
         ({"budget": None}, "budget: "),
         ({"preset": "real"}, "'real' is not one of"),
@@ -131,14 +143,12 @@ def test_a_teacher_is_briefed_and_paid_until_the_budget_is_spent(hotels):
     assert choices[default] == Bot(hotels.domain).start().say("in the hills").text
 
 
-@pytest.mark.parametrize(
-    "choose", [lambda b: None, lambda b: "dance", lambda b: 3, lambda b: 1 / 0]
-)
+@pytest.mark.parametrize("choose", [passes, lambda b: "dance", lambda b: 3, lambda b: 1 / 0])
 def test_a_teacher_that_passes_or_fails_is_not_paid(hotels, choose, caplog):
     bot = Bot(hotels.domain, teacher=teacher(choose), budget=1)
-    assert bot.start().say(HILLS) == Bot(hotels.domain).start().say(HILLS)
+    assert bot.start().say("hills") == Bot(hotels.domain).start().say("hills")
     assert bot.budget_left == 1
-    assert len([r for r in caplog.records if r.levelno == logging.ERROR]) <= 1
+    assert ("gave no usable answer" in caplog.text) == (choose is not passes)
 
 
 def test_threads_do_not_overspend(hotels):
@@ -170,15 +180,15 @@ def test_a_reader_that_understands_nothing_is_not_overruled_and_a_wrong_answer_i
 
 
 def test_a_search_chooses_and_orders_what_is_offered(hotels):
-    asked, stock = [], ["Keep", "Mast", "Keep"]
+    asked, stock = [], ["Keep", "Mast", "Gull", "Mast"]
     bot = Bot(hotels.domain, search=search(lambda *given: asked.append(given) or iter(stock)))
     dialogue = bot.start()
-    assert dialogue.say(HILLS).text.startswith("Keep")
-    assert asked == [({"board": "full", "parking": "1", "quarter": "hills"}, ("Chain",))]
-    assert dialogue.say("anything else?").text.startswith("Mast")
-    assert dialogue.say("phone?").text == "The phone of Mast is 0102."
-    stock.clear()
-    assert said(dialogue.say("anything else?"))[0].type == "canthelp"
+    assert dialogue.say("by the docks, breakfast, any parking").text.startswith("Mast")
+    assert asked == [({"board": "breakfast", "quarter": "harbour"}, ("Gull", "Mast"))]
+    assert dialogue.say("anything else?").text.startswith("Gull")
+    stock.remove("Gull")
+    assert dialogue.say("phone?").text.endswith("The phone of Mast is 0102.")
+    assert said(bot.start().say(HILLS))[0].type == "canthelp"
     assert Bot(hotels.domain).start().say(HILLS).text.startswith("Chain")
 
 
@@ -187,6 +197,22 @@ def test_a_search_cannot_offer_what_the_caller_has_ruled_out(hotels):
     own = {"search": search(lambda *_: ["Keep", "Mast"]), "teacher": teacher(seen.append)}
     Bot(hotels.domain, **own).start().say("not in the old town")
     assert seen[0].matches == ("Mast",)
+
+
+@pytest.mark.parametrize("kept", [0, 1, 100])
+def test_a_logged_turn_gives_the_same_features_without_the_search(restaurants, kept):
+    domain = restaurants.domain
+    names = domain.values[domain.name_slot][::-1][:kept]
+    before = Belief(offered=names[-1], shown=names[-1:]) if kept else Belief()
+    live = Situation.search(with_search(domain, search(lambda *_: names)), before)
+    logged = codec.decode(codec.encode(spoke(belief=live.belief))).belief
+    recalled = Situation(domain, logged)
+    assert (len(recalled.matches), recalled.fits) == (kept, kept > 0)
+    assert len(logged.found.names) <= limits.LONGEST_LIST + 2
+    assert (features.vector(recalled) == features.vector(live)).all()
+    for action in restaurants.actions.sensible_names(live):
+        perform = restaurants.actions.perform
+        assert perform(action, recalled) == perform(action, live)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def evaluate(
     policy: Annotated[str, typer.Argument(metavar="paper|rules|FILE")],
     dialogues: Annotated[int, options.count("Dialogues to test on.")] = 1_000,
     noise: options.Noise = True,
-    fallback: Annotated[bool, typer.Option(help="Let the rules stand in, as in `serve`.")] = False,
+    served: Annotated[bool, typer.Option("--fallback", help="As it would be served.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the means as JSON.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
@@ -97,14 +97,14 @@ def evaluate(
     outcomes = []
     with progress("Testing", dialogues) as show:
         chooser = chooser_named(policy, task)
-        for outcome in play(task, chooser, dialogues, settings.seed, noise, fallback):
+        for outcome in play(task, chooser, dialogues, settings.seed, noise, served):
             outcomes.append(outcome)
             show(len(outcomes), "")
     if report:
         from codriver.lab.report import evaluation_report
 
         facts = {"Policy": Path(policy).name, "Preset": task.preset, "Seed": settings.seed}
-        facts |= {"Noise": noise, "Fallback": fallback}
+        facts |= {"Noise": noise, "Fallback": served}
         files.write(report, evaluation_report(facts, outcomes))
     means = Means.of(outcomes)
     typer.echo(json.dumps(means._asdict()) if as_json else f"{dialogues:,} dialogues: {means}")

@@ -10,7 +10,7 @@ from codriver.teacher.inbox import Inbox
 UNANSWERED = {
     NO_BUDGET: "It asked for a teacher, but the budget was spent.",
     NOBODY_FREE: "It asked for a teacher, but none was free.",
-    NO_ANSWER: "It asked a teacher, but no usable answer came in time.",
+    NO_ANSWER: "It asked a teacher, but they passed, or no usable answer came in time.",
 }
 
 

@@ -11,6 +11,11 @@ Chances = Mapping[str, float]
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
+class Found(NamedTuple):
+    names: tuple[str, ...]  # In order. Only those that this turn could tell of.
+    total: int
+
+
 class Belief(NamedTuple):
     turn: int = 0
     # Each slot's values, likeliest first. What is left of the probability is "not mentioned".
@@ -34,3 +39,4 @@ class Belief(NamedTuple):
     listed: tuple[str, ...] = ()  # Its latest list, in order.
     asked: Mapping[str, int] = NOTHING  # Questions so far, by slot.
     stalls: int = 0  # Turns so far that told the tracker nothing new.
+    found: Found | None = None  # By a custom search, which the learner cannot ask again.

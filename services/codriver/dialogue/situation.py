@@ -2,11 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from codriver import limits
 from codriver.dialogue.acts import DONTCARE
-from codriver.dialogue.belief import Belief
+from codriver.dialogue.belief import Belief, Found
 from codriver.dialogue.lists import items_of
+from codriver.domain.custom_search import TurnSearch
 from codriver.domain.domain import Domain
-from codriver.domain.items import Constraints
+from codriver.domain.items import Constraints, Items
 from codriver.recent import Recent
 
 WORTH_ANSWERING = 0.2  # A request this likely is answered; a spare fact costs the caller little.
@@ -40,10 +42,22 @@ class Situation:
             return known
         return _recent.put(id(belief), cls(domain, belief))
 
+    @classmethod
+    def search(cls, domain: Domain, belief: Belief) -> "Situation":
+        """For a new turn. What a custom search finds goes into the belief, and so into the log."""
+        if belief.found or not domain.find:
+            return cls.of(domain, belief)
+        new, seen = cls(domain, belief), {*belief.shown, *belief.listed, belief.offered}
+        reach = len(seen) + limits.LONGEST_LIST
+        names = tuple(name for at, name in enumerate(new.matches) if at < reach or name in seen)
+        new.belief = belief._replace(found=Found(names, len(new.matches)))
+        return _recent.put(id(new.belief), new)
+
     def __init__(self, domain: Domain, belief: Belief) -> None:
         self.cache: dict[object, Any] = {}  # What others make of it, by who they are.
         self.domain = domain
-        self.belief, self.items = belief, domain.finder()
+        self.belief = belief
+        self.items: Items | TurnSearch = domain.items
         self.slots = dict.fromkeys(domain.informable, BLANK)
         for slot, chances in belief.goals.items():
             if slot in self.slots:
@@ -54,6 +68,12 @@ class Situation:
         self.known = self.surest([slot for slot, top in self.slots.items() if top.known])
         self.constraints = self.constraints_on(self.known)
         unwanted = self.unwanted(self.constraints)
+        if domain.find or belief.found:
+            self.items = TurnSearch(domain)
+            if belief.found:  # Of the items that were not logged, only the number matters.
+                names, total = belief.found
+                others = names[-1:] * (min(total, len(domain.items)) - len(names))
+                self.items.found[self.constraints, unwanted] = names + others
         self.matches = self.items.matching(self.constraints, unwanted)
         self.fits = self.items.fits(belief.offered, self.constraints, unwanted)
         #: The slots that an offer made now would answer.

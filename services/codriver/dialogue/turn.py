@@ -77,7 +77,7 @@ class Pipeline:
         _run(self._steps[start : self._places[until] if until else None], turns)
 
     def resume(self, event: ActionProposed | SystemSpoke) -> Turn:
-        """A turn as it stood once it had its proposal. No event holds what the search found."""
+        """A turn as it stood once it had its proposal."""
         turn = Turn(event.utterance, event.belief, proposal=event.proposal)
         self.run([turn], "search", until="propose")
         return turn

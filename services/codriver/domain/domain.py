@@ -10,7 +10,7 @@ from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS
 from codriver.documents import YamlFile
 from codriver.domain.english import english
-from codriver.domain.items import Finder, Items, Row
+from codriver.domain.items import Items, Row
 from codriver.domain.spec import DomainSpec, fold
 from codriver.domain.table import Table, read_csv
 from codriver.errors import BadInput
@@ -40,7 +40,7 @@ class Domain:
         self.informable = (*self.search_slots, self.name_slot)
         self._spellings = {slot: _spellings(spec, slot) for slot in self.informable}
         self.items = Items(self._rows(table), self.name_slot, self.informable)
-        self.finder: Callable[[], Finder] = lambda: self.items
+        self.find: Callable[..., Iterable[str]] | None = None  # Of a custom search.
         self.values = {slot: tuple(known.values()) for slot, known in self._spellings.items()}
         for slot in self.informable:
             self._add_synonyms(slot)

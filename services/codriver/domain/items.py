@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
-from typing import Protocol, overload
+from typing import overload
 
 Constraints = tuple[tuple[str, str], ...]
 Row = dict[str, str]  # A missing value has no key.
@@ -38,14 +38,6 @@ class Matches(Sequence[str]):
             return next(islice(self, wanted, None))
         first = tuple(islice(self, max(wanted, default=-1) + 1))
         return tuple(first[position] for position in wanted)
-
-
-class Finder(Protocol):
-    """Searches for one turn. `Items` says what each method does."""
-
-    def matching(self, constraints: Constraints, unwanted: Constraints = ()) -> Sequence[str]: ...
-    def fits(self, name: str, constraints: Constraints, unwanted: Constraints = ()) -> bool: ...
-    def values(self, name: str, slot: str, constraints: Constraints = ()) -> tuple[str, ...]: ...
 
 
 class Items:

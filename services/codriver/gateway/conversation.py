@@ -34,10 +34,18 @@ class Dialogue(ABC):
         return self._send(text=text)
 
     def say_nbest(self, texts: Iterable[tuple[str, float]]) -> Reply:
-        return self._send(nbest=[{"text": text, "score": score} for text, score in texts])
+        try:
+            nbest = [{"text": text, "score": float(score)} for text, score in texts]
+        except (TypeError, ValueError) as error:
+            raise BadInput("nbest: give pairs of a text and its score") from error
+        return self._send(nbest=nbest)
 
     def say_acts(self, hypotheses: Iterable[Hypothesis], text: str | None = None) -> Reply:
-        return self._send(hypotheses=hypothesis_fields(hypotheses), text=text)
+        try:
+            fields = hypothesis_fields(Hypothesis(float(p), acts) for p, acts in hypotheses)
+        except (TypeError, ValueError) as error:
+            raise BadInput("hypotheses: give a list of Hypothesis(score, [Act, ...])") from error
+        return self._send(hypotheses=fields, text=text)
 
     @abstractmethod
     def end(self, success: bool | None = None) -> Ending: ...
@@ -54,6 +62,8 @@ class LocalDialogue(Dialogue):
 
     def end(self, success: bool | None = None) -> Ending:
         """A bot does not learn, so it keeps no outcome."""
+        if not isinstance(success, bool | None):
+            raise BadInput("success: give True, False or None")
         self._ended = True
         return Ending(turns=self.turn, success=success)
 

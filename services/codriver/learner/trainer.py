@@ -35,7 +35,7 @@ class TrainerProcess:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._child = _start()
+        self._child, self._closed = _start(), False
 
     def run(
         self, meanwhile: Callable[[], None], steps: Callable[..., Result], *given: object
@@ -52,12 +52,16 @@ class TrainerProcess:
                 finally:  # Or this answer would be taken for the next one's.
                     result: Result = pickle.load(child.stdout)
             except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
-                self.close()
-                self._child = _start()
+                self._kill()
+                self._child = child if self._closed else _start()
                 raise Unavailable(f"its trainer ended with status {child.returncode}") from error
         return result
 
     def close(self) -> None:
+        self._closed = True
+        self._kill()
+
+    def _kill(self) -> None:
         with suppress(BrokenPipeError), self._child:
             self._child.kill()
 

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_snake
 
 from codriver.dialogue import events
 from codriver.dialogue.acts import Act, Acts, Fields, Hypothesis, act_fields, hypothesis_fields
-from codriver.dialogue.belief import Belief, Chances
+from codriver.dialogue.belief import Belief, Chances, Found
 from codriver.errors import BadInput
 from codriver.recent import Recent
 from codriver.v1 import acts_pb2, events_pb2
@@ -92,6 +92,7 @@ def fields_of(record: Any) -> Fields:
     return {
         name: _WRITERS[name](value) if name in _WRITERS else value
         for name, value in zip(record._fields, record, strict=True)
+        if value or name != "found"
     }
 
 
@@ -135,14 +136,16 @@ def _read_chances(message: acts_pb2.Chances) -> Chances:
 
 _TYPES = {name: kind for kind, name in KINDS.items()}
 _ACT_LISTS = ("acts", "said", "answer", "ignored", "ruled_out")
-_TEXT_LISTS = ("shown", "listed", "slots", "actions")
+_TEXT_LISTS = ("shown", "listed", "names", "slots", "actions")
 _CHANCES = ("method", "requested", "heard", "mentioned", "checked")
 _WRITERS: dict[str, Any] = {
     **dict.fromkeys(("utterance", "belief", "proposal"), fields_of),
     **dict.fromkeys(_ACT_LISTS, act_fields),
     **dict.fromkeys(_CHANCES, _chance_fields),
     "hypotheses": hypothesis_fields,
-    **dict.fromkeys(("report", "replaced", "published"), lambda part: part and fields_of(part)),
+    **dict.fromkeys(
+        ("report", "replaced", "published", "found"), lambda part: part and fields_of(part)
+    ),
     "goals": lambda goals: [{"slot": s, "values": _chance_fields(c)} for s, c in goals.items()],
 }
 _MESSAGE_WRITERS = _WRITERS | {
@@ -158,6 +161,7 @@ _READERS: dict[str, Any] = {
     "utterance": lambda m: _read_part(events.Utterance, m.utterance),
     "proposal": lambda m: _from_message(events.Proposal, m.proposal),
     "report": lambda m: _if_there(events.Report, m, "report"),
+    "found": lambda m: _if_there(Found, m, "found"),
     "replaced": lambda m: _if_there(events.Lesson, m, "replaced"),
     "published": lambda m: _if_there(events.PolicyPublished, m, "published"),
     "belief": lambda m: _read_part(Belief, m.belief),

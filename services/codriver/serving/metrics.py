@@ -1,13 +1,14 @@
 """What Prometheus can read. docs/deploying.md lists it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from codriver.errors import Unavailable
+from codriver.errors import BadInput, Unavailable
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 60)
 
@@ -26,6 +27,17 @@ class StatusCollector(Collector):
 
     def __init__(self, status: Callable[[], dict[str, Any]]) -> None:
         self._status = status
+
+    @contextmanager
+    def registered(self) -> Iterator[None]:
+        try:
+            REGISTRY.register(self)
+        except ValueError as error:
+            raise BadInput("metrics: only one server in a process can serve them") from error
+        try:
+            yield
+        finally:
+            REGISTRY.unregister(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:

@@ -132,6 +132,7 @@ class Tracker:
             or any(_rose(goals[slot], old.goals.get(slot, {})) for slot in mentioned)
         )
         return old._replace(
+            found=None,
             turn=old.turn + 1,
             goals={slot: values for slot, values in goals.items() if values},
             method=_summing_to_one(_shift(old.method, method, {})),

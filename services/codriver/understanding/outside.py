@@ -1,14 +1,21 @@
 """What takes time before a turn can enter the pipeline: a recogniser, and an outside reader."""
 
+import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
+
 from codriver import limits
 from codriver.dialogue.acts import Acts, Hypothesis, Texts
-from codriver.errors import BadInput
+from codriver.errors import BadInput, Unavailable
 from codriver.settings import Settings
 from codriver.understanding.caller_input import CallerInput
+from codriver.understanding.reader import Read
 
+log = logging.getLogger(__name__)
+READING_THREADS = 64
 Transcribe = Callable[[bytes], Awaitable[Texts]]
 SlowRead = Callable[[Texts, Acts], Awaitable[Sequence[Hypothesis]]]
 
@@ -30,6 +37,20 @@ class Outside(NamedTuple):
         if self.read and given.texts is not None:
             given = given._replace(hypotheses=await self.read(given.texts, said))
         return given
+
+
+def on_threads(read: Read) -> SlowRead:
+    """For a custom reader. One that hangs holds up neither other turns nor a shutdown."""
+    threads = CapacityLimiter(READING_THREADS)
+
+    async def slowly(texts: Texts, said: Acts) -> Sequence[Hypothesis]:
+        try:
+            return await run_sync(read, texts, said, abandon_on_cancel=True, limiter=threads)
+        except Exception as error:  # It is not the caller's fault, nor for their eyes.
+            log.exception("the custom reader failed")
+            raise Unavailable("the reader failed; the server's log says why") from error
+
+    return slowly
 
 
 def transcriber_for(settings: Settings) -> Transcribe | None:

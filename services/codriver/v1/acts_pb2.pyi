@@ -164,6 +164,7 @@ class Belief(_message.Message):
     STALLS_FIELD_NUMBER: _builtins.int
     RULED_OUT_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
     turn: _builtins.int
     wants_other: _builtins.float
     """That an alternative was asked for and not yet given."""
@@ -209,6 +210,10 @@ class Belief(_message.Message):
     def listed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The items of the system's latest list, in order."""
 
+    @_builtins.property
+    def found(self) -> Global___Found:
+        """Only if a program's own search was asked, and not the table."""
+
     def __init__(
         self,
         *,
@@ -229,11 +234,37 @@ class Belief(_message.Message):
         stalls: _builtins.int = ...,
         ruled_out: _abc.Iterable[Global___Act] | None = ...,
         listed: _abc.Iterable[_builtins.str] | None = ...,
+        found: Global___Found | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["checked", b"checked", "heard", b"heard", "mentioned", b"mentioned", "method", b"method", "requested", b"requested"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checked", b"checked", "found", b"found", "heard", b"heard", "mentioned", b"mentioned", "method", b"method", "requested", b"requested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked", b"asked", "checked", b"checked", "goals", b"goals", "heard", b"heard", "listed", b"listed", "mentioned", b"mentioned", "method", b"method", "offered", b"offered", "repeats", b"repeats", "requested", b"requested", "ruled_out", b"ruled_out", "said", b"said", "shown", b"shown", "stalls", b"stalls", "turn", b"turn", "wants_other", b"wants_other"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked", b"asked", "checked", b"checked", "found", b"found", "goals", b"goals", "heard", b"heard", "listed", b"listed", "mentioned", b"mentioned", "method", b"method", "offered", b"offered", "repeats", b"repeats", "requested", b"requested", "ruled_out", b"ruled_out", "said", b"said", "shown", b"shown", "stalls", b"stalls", "turn", b"turn", "wants_other", b"wants_other"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Belief: _TypeAlias = Belief  # noqa: Y015
+
+@_typing.final
+class Found(_message.Message):
+    """What a search found: how many items, and those that could be offered in this turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Found: _TypeAlias = Found  # noqa: Y015

@@ -38,7 +38,7 @@ class Process:
         self.scheduler = Scheduler(self.bus, hops, delivery)
         self.scheduler.run()  # Whatever was in flight when the last run ended.
         self.jobs[Job("scheduler", self.scheduler.wake)] = 1.0  # Retries after a fault.
-        usual, workers = sys.getswitchinterval(), [*self.workers, *self.learning]
+        workers = [*self.workers, *self.learning]
         sys.setswitchinterval(SWITCH_INTERVAL)
         for worker in workers:
             worker.start()
@@ -49,7 +49,6 @@ class Process:
             for task in tasks:
                 task.cancel()
             self.scheduler.stop()
-            sys.setswitchinterval(usual)
             if stop_all(workers):
                 self.finish()
 
