@@ -82,7 +82,7 @@ class YamlFile:
         if self._nodes_left < 0:
             raise self.error(at, "its aliases expand past the size limit")
         if isinstance(node, yaml.SequenceNode):
-            return [self._plain(item, (*at, index)) for index, item in enumerate(node.value)]
+            return [self._plain(child, (*at, index)) for index, child in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
             return self._text(node, at)
         mapping: dict[str, Any] = {}

@@ -64,53 +64,26 @@ class GrpcDialogue:
 
 def is_ready(address: str) -> bool:
     with grpc.insecure_channel(address, OPTIONS) as channel:
-        health: Any = HealthStub(channel)
-        try:
-            answer = health.Check(HealthCheckRequest(), timeout=CONNECT_DEADLINE)
-        except grpc.RpcError:
-            return False
-    return bool(answer.status == HealthCheckResponse.SERVING)
+        return not _why_not_ready(channel, CONNECT_DEADLINE)
+
+
+def _why_not_ready(channel: grpc.Channel, deadline: float) -> str:
+    """gRPC gives the cause, such as a refused certificate, only to a call that fails."""
+    health: Any = HealthStub(channel)
+    try:
+        answer = health.Check(HealthCheckRequest(), timeout=deadline)
+    except grpc.RpcError as error:
+        return f" ({error.details()})"
+    return "" if answer.status == HealthCheckResponse.SERVING else " (it is not serving)"
 
 
 def locate(settings: Settings) -> Listening | None:
     running = DataFolder(settings.data).listening()
     given = Address.parse(settings.grpc)
-    if not (settings.given["grpc"] and given.port):  # With port 0, only the server knows.
+    named = settings.given["grpc"] and given.port  # With port 0, only the server knows.
+    if not named or (running and running.grpc == str(given)):
         return running
-    return (
-        running if running and running.grpc == str(given) else Listening(http="", grpc=str(given))
-    )
-
-
-@contextmanager
-def channel_to(target: str, settings: Settings, *, tls: bool) -> Iterator[grpc.Channel]:
-    if tls or settings.grpc_tls or settings.grpc_ca:
-        trusted = settings.grpc_ca.read_bytes() if settings.grpc_ca else None
-        channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
-    else:
-        channel = grpc.insecure_channel(target, OPTIONS)
-    with channel:
-        try:
-            grpc.channel_ready_future(channel).result(CONNECT_DEADLINE)
-            yield channel
-        except grpc.FutureTimeoutError as error:
-            problem = f"no answer from {target}; with TLS, check --grpc-ca"
-            raise Unavailable(f"{problem}{_why_not_ready(channel)}") from error
-        except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.UNIMPLEMENTED:
-                raise BadInput(f"--grpc: {target} is another of the services") from error
-            silent = f"no answer from {target}: " if error.code() in SILENCE else ""
-            raise CodriverError(f"{silent}{error.details()}") from error
-
-
-def _why_not_ready(channel: grpc.Channel) -> str:
-    """gRPC gives the cause, such as a refused certificate, only to a call that fails."""
-    health: Any = HealthStub(channel)
-    try:
-        health.Check(HealthCheckRequest(), timeout=1.0)
-    except grpc.RpcError as error:
-        return f" ({error.details()})"
-    return ""
+    return Listening(http="", grpc=str(given))
 
 
 @contextmanager
@@ -121,16 +94,26 @@ def connected(
         raise Unavailable(
             f"nothing is serving from {settings.data}; start `codriver serve`, or give --grpc"
         )
-    variable, target = f"CODRIVER_{token_name.upper()}", found.grpc
-    token = getattr(settings, token_name)
+    variable, token = f"CODRIVER_{token_name.upper()}", getattr(settings, token_name)
     if not (token := token or getattr(DataFolder(settings.data).stored_tokens(), token_name, "")):
         raise BadInput(f"there is no token in {settings.data}; set {variable}")
-    if simulator:
-        target = found.simulator or target
-    with channel_to(target, settings, tls=found.tls) as channel:
+    target = found.simulator if simulator and found.simulator else found.grpc
+    if found.tls or settings.grpc_tls or settings.grpc_ca:
+        trusted = settings.grpc_ca.read_bytes() if settings.grpc_ca else None
+        channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(trusted), OPTIONS)
+    else:
+        channel = grpc.insecure_channel(target, OPTIONS)
+    with channel:
         try:
+            grpc.channel_ready_future(channel).result(CONNECT_DEADLINE)
             yield GrpcClient(channel, token)
+        except grpc.FutureTimeoutError as error:
+            problem = f"no answer from {target}; with TLS, check --grpc-ca"
+            raise Unavailable(f"{problem}{_why_not_ready(channel, 1.0)}") from error
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAUTHENTICATED:
                 raise BadInput(f"{target} refused the token; set {variable}") from error
-            raise
+            if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+                raise BadInput(f"--grpc: {target} is another of the services") from error
+            silent = f"no answer from {target}: " if error.code() in SILENCE else ""
+            raise CodriverError(f"{silent}{error.details()}") from error

@@ -1,4 +1,4 @@
-"""The dashboard's figures and the review queue, from the digests of finished dialogues."""
+"""The dashboard's figures and the review queue, from the summaries of finished dialogues."""
 
 import itertools
 from collections import Counter
@@ -23,7 +23,7 @@ def dashboard(recent: RecentDialogues) -> Fields:
     outcomes = [summary.success for summary in summaries if summary.success is not None]
     each = min(COMPARED, len(outcomes) // 2)
     first, last = share(outcomes[:each]), share(outcomes[-each:])
-    agreed = [m.agreed for summary in summaries for m in summary.turns if m.agreed is not None]
+    agreed = [t.agreed for summary in summaries for t in summary.turns if t.agreed is not None]
     return {
         "dialogues": len(summaries),
         "points": [_point(summaries[a:b], b) for a, b in itertools.pairwise(edges) if b],
@@ -73,11 +73,9 @@ def review_queue(summaries: list[DialogueSummary]) -> list[Fields]:
         if reviewed or not turns:
             continue
         untaught = [turn for turn in turns if turn.agreed is None]
-        doubt = max(
-            (m.doubt * (1.0 if m.chosen_by == STUDENT else 0.5) for m in untaught), default=0
-        )
+        doubts = [turn.doubt * (1.0 if turn.chosen_by == STUDENT else 0.5) for turn in untaught]
         unsure = sum(turn.doubt >= UNSURE for turn in untaught)
-        worth = {False: 1.0, None: 0.5, True: 0.0}[success] + doubt
+        worth = {False: 1.0, None: 0.5, True: 0.0}[success] + max(doubts, default=0)
         ranked.append((worth, began, {"dialogue": dialogue, "success": success, "unsure": unsure}))
     ranked.sort(key=lambda entry: entry[:2], reverse=True)
     return [row for *_, row in ranked]

@@ -5,11 +5,10 @@ import time
 
 from starlette.requests import Request
 
-from codriver.console.schema import AnswerBody, NewsBody, PauseBody, TabBody, turn_in_path
+from codriver.console.schema import RandomId, Takeovers
 from codriver.dialogue.acts import Fields
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound
-from codriver.gateway.routing import read_body
 from codriver.storage.logins import Login, fingerprint
 from codriver.storage.ports import Dialogue, Question
 from codriver.teacher import presence, queued_messages
@@ -27,23 +26,30 @@ class TeachApi:
         self._questions: list[Question] = []
         self._looked = 0.0
 
-    async def wait_for_news(self, login: Login, request: Request) -> Fields:
+    async def wait_for_news(
+        self,
+        login: Login,
+        http: Request,
+        tab: RandomId = "",
+        seen: str = "",
+        takeovers: Takeovers = (),  # Those on the screen, which may be over.
+    ) -> Fields:
         """Answers as soon as this teacher's questions are not those that the page has `seen`."""
-        body, give_up = await read_body(request, NewsBody), time.monotonic() + LONGEST_WAIT
-        self._inbox.attend(login.name, body.tab)
+        give_up = time.monotonic() + LONGEST_WAIT
+        self._inbox.attend(login.name, tab)
         while True:
             if time.monotonic() - self._looked >= LOOK:  # One look serves every teacher.
                 self._questions, self._looked = self._store.questions(), time.monotonic()
             mine = [question for question in self._questions if question.teacher == login.name]
             state = fingerprint(repr([(*q.turn.utterance[:2], q.deadline) for q in mine]))
-            if state != body.seen or time.monotonic() > give_up:
-                return {"seen": state} | self._news(login.name, mine, body.takeovers)
+            if state != seen or time.monotonic() > give_up:
+                return {"seen": state} | self._news(login.name, mine, takeovers)
             await asyncio.sleep(LOOK)
-            if await request.is_disconnected():
-                self._inbox.leave(login.name, body.tab)
+            if await http.is_disconnected():
+                self._inbox.leave(login.name, tab)
                 return {}
 
-    def _news(self, teacher: str, questions: list[Question], takeovers: list[str]) -> Fields:
+    def _news(self, teacher: str, questions: list[Question], takeovers: Takeovers) -> Fields:
         """In a takeover no other caller is shown, nor a turn that has its words already."""
         held, words = self._inbox.held(teacher), queued_messages.read(self._store, teacher)
         if held:
@@ -86,29 +92,36 @@ class TeachApi:
             "waiting": words.text if words.dialogue == dialogue and not said else "",
         }
 
-    async def leave(self, login: Login, request: Request) -> Fields:
-        self._inbox.leave(login.name, (await read_body(request, TabBody)).tab)
+    async def leave(self, login: Login, tab: RandomId = "") -> Fields:
+        self._inbox.leave(login.name, tab)
         return {}
 
-    async def pause(self, login: Login, request: Request) -> Fields:
-        paused = (await read_body(request, PauseBody)).paused
+    async def pause(self, login: Login, paused: bool) -> Fields:
         presence.pause(self._store, login.name, paused=paused)
         if paused and (held := self._inbox.held(login.name)):
             self._inbox.hand_back(login.name, held)
         return self._changed()
 
-    async def answer(self, login: Login, request: Request) -> Fields:
-        body = await read_body(request, AnswerBody)
-        self._inbox.answer(login.name, *turn_in_path(request), body.action, body.text, body.seen)
+    async def answer(
+        self,
+        login: Login,
+        dialogue: str,
+        turn: int,
+        action: str = "",
+        text: str = "",
+        seen: str = "",
+    ) -> Fields:
+        """`seen` is the question's `card`."""
+        self._inbox.answer(login.name, dialogue, turn, action, text, seen)
         return self._changed()
 
-    async def take_over(self, login: Login, request: Request) -> Fields:
-        self._inbox.attend(login.name, (await read_body(request, TabBody)).tab)
-        self._inbox.take_over(login.name, request.path_params["id"])
+    async def take_over(self, login: Login, dialogue: str, tab: RandomId = "") -> Fields:
+        self._inbox.attend(login.name, tab)
+        self._inbox.take_over(login.name, dialogue)
         return self._changed()
 
-    async def hand_back(self, login: Login, request: Request) -> Fields:
-        self._inbox.hand_back(login.name, request.path_params["id"])
+    async def hand_back(self, login: Login, dialogue: str) -> Fields:
+        self._inbox.hand_back(login.name, dialogue)
         return self._changed()
 
     def _changed(self) -> Fields:
@@ -120,12 +133,10 @@ def _why_over(agent: str, record: Dialogue, replies: list[SystemSpoke]) -> str:
     """Empty while the takeover lasts."""
     if record.ending:
         return ENDED
+    if record.agent == agent:
+        return ""
     if record.agent:
-        return (
-            ""
-            if record.agent == agent
-            else f"{record.agent} now has the dialogue that you took over."
-        )
+        return f"{record.agent} now has the dialogue that you took over."
     last = max((reply.utterance.turn for reply in replies if reply.agent == agent), default=0)
     if last < len(replies) and waited_too_long(replies[:last]):
         return f"You missed {MOST_HOLDS + 1} turns in a row, so the bot has answered the caller."

@@ -74,9 +74,8 @@ class Gateway:
     ) -> Fields:
         given = CallerInput(text, hypotheses, nbest, audio)
         given.check()
-        return reply_fields(
-            self._goodbye, turn, await self._speak(dialogue, turn, given, report=report)
-        )
+        reply = await self._speak(dialogue, turn, given, report=report)
+        return reply_fields(self._goodbye, turn, reply)
 
     async def take_webhook(self, call: Webhook) -> Fields:
         """A turn in a platform's session. The reply also names its dialogue."""

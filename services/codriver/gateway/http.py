@@ -103,7 +103,7 @@ def _webhook(gateway: Gateway, kind: type[Webhook]) -> Operation:
     async def handle(call: Webhook, stream: str = "") -> object:
         answer = call.answer(await gateway.take_webhook(call))
         if stream.lower() == "true" and isinstance(answer, list):
-            lines = b"".join(to_json(item, ensure_ascii=True) + b"\n" for item in answer)
+            lines = b"".join(to_json(each, ensure_ascii=True) + b"\n" for each in answer)
             return Response(lines, media_type="text/event-stream")
         return answer
 

@@ -1,4 +1,4 @@
-"""How errors and tokens look on the wire, for HTTP and gRPC alike."""
+"""Each error's status and the check of a token, for HTTP and gRPC alike."""
 
 import hmac
 
@@ -26,7 +26,6 @@ def statuses_of(error: errors.CodriverError) -> tuple[int, grpc.StatusCode]:
 
 def authorize(header: str, token: str) -> None:
     scheme, _, given = header.partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(
-        given.strip().encode(), token.encode()
-    ):
+    matches = hmac.compare_digest(given.strip().encode(), token.encode())
+    if scheme.lower() != "bearer" or not matches:
         raise errors.Unauthorized("authorization: send the right token, as 'Bearer TOKEN'")

@@ -62,14 +62,12 @@ class _Answer(BaseModel):
 class ChatApi:
     def __init__(self, url: str, model: str, key: str | None) -> None:
         address = http_client.endpoint(url, "chat/completions", "--llm-url")
-        self._service, self._model = (
-            http_client.HttpClient("the chat endpoint", address, key),
-            model,
-        )
+        self._client = http_client.HttpClient("the chat endpoint", address, key)
+        self._model = model
 
     async def choose(self, instructions: str, question: str, actions: list[str]) -> str:
         try:
-            completion = await self._service.ask(
+            completion = await self._client.ask(
                 _Completion,
                 lambda chosen: {"json": {"model": self._model, **chosen}},
                 _messages(instructions, question),
@@ -83,7 +81,7 @@ class ChatApi:
         return self._read(completion.choices[0], actions)
 
     def _read(self, choice: _Choice, actions: list[str]) -> str:
-        message, quote = choice.message or _Message(), self._service.quote
+        message, quote = choice.message or _Message(), self._client.quote
         if message.refusal:
             raise Unavailable(f"it refused: {quote(message.refusal)}")
         if choice.finish_reason in UNFINISHED:

@@ -168,12 +168,8 @@ class Inbox:
         """The questions whose teacher is too late, is away, cannot be paid or answered ahead."""
         if not (questions := self.store.questions()):
             return
-        now, present, budget = (
-            self.clock(),
-            {*PROGRAMS, *self.present(GRACE)},
-            self.store.budget_left(),
-        )
-        agents = self.store.records(HELD)
+        now, present = self.clock(), {*PROGRAMS, *self.present(GRACE)}
+        budget, agents = self.store.budget_left(), self.store.records(HELD)
         for question in questions:
             teacher, place = question.teacher, question.turn.utterance[:2]
             held = self.held(teacher) if HELD + teacher in agents else ""

@@ -111,11 +111,11 @@ class LexEvent(CamelCase, Webhook):
         return self.session_id
 
     def request_id(self) -> str:
-        """Lex keeps one id through an intent's turns, so the last reply's mark tells them apart."""
+        """Lex keeps one id through an intent's turns, so the last reply's turn tells them apart."""
         state = self.session_state
-        marks = [(state.session_attributes or {}).get(name) for name in (DIALOGUE, TURN)]
+        ours = [(state.session_attributes or {}).get(name) for name in (DIALOGUE, TURN)]
         origin = state.originating_request_id
-        return repr([origin, *marks, self.input_transcript]) if origin else ""
+        return repr([origin, *ours, self.input_transcript]) if origin else ""
 
     def _ranking(self) -> list[LexInterpretation]:
         """An intent that a client or a flow has set comes with no interpretations."""
@@ -127,10 +127,10 @@ class LexEvent(CamelCase, Webhook):
         return CallerInput(self.input_transcript, interpreter.hypotheses(ranking, heard or 1.0))
 
     def answer(self, reply: Fields) -> Fields:
-        marks = {DIALOGUE: reply["dialogue_id"], TURN: str(reply["turn"])}
+        ours = {DIALOGUE: reply["dialogue_id"], TURN: str(reply["turn"])}
         state: Fields = {
             "dialogAction": {"type": "Close" if reply["ended"] else "ElicitIntent"},
-            "sessionAttributes": (self.session_state.session_attributes or {}) | marks,
+            "sessionAttributes": (self.session_state.session_attributes or {}) | ours,
         }
         if reply["ended"]:
             intents = (self.session_state.intent, *(each.intent for each in self._ranking()))

@@ -29,7 +29,7 @@ class Webhook(BaseModel):
     deadline: ClassVar[float] = inf  # Seconds. It leaves the network some of the platform's own.
     token_in_url: ClassVar[bool] = False  # For clients that can be given nothing but a URL.
     probe: ClassVar[str] = ""  # Where its clients check the server's health, if they do.
-    streams: ClassVar[bool] = False  # Whether ?stream=true asks for its answer's items as lines.
+    streams: ClassVar[bool] = False  # Whether ?stream=true asks for each of its messages as a line.
 
     @abstractmethod
     def session_name(self) -> str: ...

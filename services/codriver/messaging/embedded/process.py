@@ -30,7 +30,7 @@ class Process:
         ]
         self.learning: list[Worker] = []  # Whose faults stop learning, and no turn.
         self.jobs: dict[Job, float] = {}  # For the event loop, with the seconds between two runs.
-        self.idle: Callable[[], str] = lambda: ""  # Why a sound learner is not learning.
+        self.idle: Callable[[], str] = lambda: ""  # Why a healthy learner is not learning.
         self.finish: Callable[[], object] = lambda: None  # Once the workers have stopped.
 
     @asynccontextmanager
