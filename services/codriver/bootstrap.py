@@ -39,10 +39,9 @@ from codriver.models.registry import teacher_named
 from codriver.models.strategies import strategy_named
 from codriver.policy.policy import Policy
 from codriver.serving.grpc_server import Service
-from codriver.serving.health import HealthChecks
+from codriver.serving.health import HealthChecks, Synced
 from codriver.serving.listeners import Listeners
 from codriver.serving.metrics import StatusCollector
-from codriver.serving.wait_for_sync import Synced
 from codriver.serving.workers import Job, Worker
 from codriver.settings import CUSTOM, HUMAN, LLM, SERVICES, Settings
 from codriver.simulator.service import SimulatorService

@@ -63,7 +63,7 @@ class Ports:
         await self.hold(request)
         return pb.GetDialogueResponse()
 
-    def http(self, certificate=None):
+    def http(self, certificate=None, grace=1):
         async def upload(request):
             return len(await read_body(request, bytes))
 
@@ -73,8 +73,9 @@ class Ports:
         async def start():
             routes = [json_route("GET", path, text) for path in ("/small", "/large")]
             routes += [json_route("POST", "/upload", upload), json_route("GET", "/held", self.hold)]
+            routes.append(json_route("GET", "/broken", lambda _: {}["gone"]))
             self.server = HttpServer(ANY_PORT, certificate, "--http", MOST)
-            self.server.start(Starlette(routes=routes), grace=1)
+            self.server.start(Starlette(routes=routes), grace)
 
         self.run(start())
         self.stack.callback(lambda: self.run(self.server.stop()))
@@ -199,6 +200,53 @@ def test_pipelined_requests_are_answered_up_to_the_limit(ports):
     received = until_closed(ports.connect(GET * 1_000))
     assert received.count(b"200 OK") == limits.PIPELINED_REQUESTS
     assert received.endswith(b'"pipelined requests: over the limit of 32"}')
+
+
+def test_pipelined_requests_are_answered_in_order_each_with_its_own_body(ports):
+    ports.http()
+    sizes = (3, 300_000, 0, 5)
+    uploads = [UPLOAD + b"content-length: %d\r\n\r\n" % size + bytes(size) for size in sizes]
+    last = b"HEAD /small HTTP/1.1\r\nconnection: close\r\n\r\n"
+    received = until_closed(ports.connect(b"".join([*uploads, last])))
+    bodies = [each.partition(b"\r\n\r\n")[2] for each in received.split(b"HTTP/1.1 200 OK")[1:]]
+    assert bodies == [b"3", b"300000", b"0", b"5", b""]
+
+
+def test_a_client_that_asks_before_it_sends_a_body_is_told_to_go_on(ports):
+    ports.http()
+    client = ports.connect(UPLOAD + b"Expect: 100-continue\r\ncontent-length: 2\r\n\r\n")
+    assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    client.sendall(b"hi")
+    assert answer(client) == (200, 2)
+
+
+def test_an_http_1_0_client_gets_a_dated_answer_and_is_closed(ports, patient):
+    ports.http()
+    received = until_closed(ports.connect(b"GET /sm%61ll?x=1 HTTP/1.0\r\n\r\n"))
+    assert received.endswith(b' GMT\r\nconnection: close\r\n\r\n"x"')
+
+
+def test_a_handler_that_fails_is_logged_and_costs_only_its_request(ports, caplog):
+    ports.http()
+    received = until_closed(
+        ports.connect(b"GET /broken HTTP/1.1\r\n\r\nGET /small HTTP/1.0\r\n\r\n")
+    )
+    assert received.startswith(b"HTTP/1.1 500 ") and b"Server ErrorHTTP/1.1 200 OK" in received
+    assert "KeyError: 'gone'" in caplog.text
+    caplog.clear()
+
+
+def test_a_stop_closes_idle_connections_and_answers_whole_requests(ports, patient):
+    ports.http(grace=PATIENCE)
+    idle, busy = ports.connect(GET), ports.connect(b"GET /held HTTP/1.1\r\n\r\n")
+    assert answer(idle)[0] == 200
+    eventually(lambda: ports.held)
+    stopping = asyncio.run_coroutine_threadsafe(ports.server.stop(), ports.loop)
+    ports.server.stop = lambda: asyncio.sleep(0)  # The fixture would stop it again.
+    assert until_closed(idle) == b"" and not stopping.done()
+    ports.release()
+    assert until_closed(busy).endswith(b"connection: close\r\n\r\nnull")
+    stopping.result(PATIENCE)
 
 
 def test_a_refused_body_is_not_read_for_ever(ports, patient):

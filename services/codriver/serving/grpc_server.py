@@ -17,6 +17,7 @@ from codriver.errors import BadInput, CodriverError
 from codriver.serving.error_statuses import authorize, statuses_of
 from codriver.serving.grpc_connections import GrpcConnections
 from codriver.serving.grpc_health import HealthService
+from codriver.serving.health import Synced
 from codriver.settings import Address, Certificate
 
 LIVENESS = "liveness"
@@ -72,10 +73,12 @@ class GrpcServer:
         self._names: list[str] = []
         self._sweeping: asyncio.Task[None] | None = None
 
-    def add(self, service: Service, token: str | None) -> None:
+    def add(self, service: Service, token: str | None, synced: Synced | None = None) -> None:
         descriptor = service.descriptor
         handlers = {
-            m.name: _handler(m, getattr(service, m.name), token, self._connections)
+            m.name: _handler(
+                m, getattr(service, m.name), token, self._connections, synced or _at_once
+            )
             for m in descriptor.methods
             if hasattr(service, m.name)  # A newer library may describe more of health.
         }
@@ -106,11 +109,16 @@ class GrpcServer:
             self._sweeping.cancel()
 
 
+async def _at_once() -> None:
+    """For a service whose writes, if any, are durable when they return."""
+
+
 def _handler(
     method: MethodDescriptor,
     call: Callable[[Any], Any],
     token: str | None,
     connections: GrpcConnections,
+    synced: Synced,
 ) -> Any:
     """Every method reads its own messages. gRPC would wait for ever for a first one, unchecked."""
     request_type = GetMessageClass(method.input_type)
@@ -135,11 +143,14 @@ def _handler(
             raise BadInput(f"the call ended without a {method.input_type.name}")
         if not method.server_streaming:
             response: Message = await call(request)
+            await synced()
             return response.SerializeToString()
         async with aclosing(call(request)) as responses:
             async for response in responses:
+                await synced()
                 sending = context.write(response.SerializeToString())
                 await connections.within(limits.IDLE_SECONDS, sending, "no reply was read")
+        await synced()  # The end of a stream acknowledges its outcome.
         return None
 
     async def handle(_: object, context: Context) -> bytes | None:

@@ -1,6 +1,11 @@
-"""What a process can say of its own health and the system's."""
+"""What the servers ask of their process: how well it is, and when its writes are durable."""
 
+from collections.abc import Awaitable, Callable
 from typing import Protocol
+
+#: Waits until the store's writes are on the disk. A server does so before each response, which also
+#: covers a retry, a transcript, and any route that is added later.
+Synced = Callable[[], Awaitable[None]]
 
 
 class HealthChecks(Protocol):

@@ -1,19 +1,18 @@
-"""An HTTP server that shares the event loop, and leaves signals to its owner.
+"""An HTTP server that shares the event loop.
 
-It accepts connections itself, since uvicorn would take them until the process ran out of files.
+It accepts connections itself, since asyncio would take them until the process ran out of files.
 """
 
 import asyncio
 import socket
+import ssl
 import time
-from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import suppress
 
-import uvicorn
 from starlette.types import ASGIApp
 
-from codriver import limits
 from codriver.errors import BadInput
+from codriver.serving.health import Synced
 from codriver.serving.http_connection import Connection, Connections
 from codriver.settings import Address, Certificate
 
@@ -26,19 +25,15 @@ PAUSE = 0.02  # Seconds between two tries to make room.
 SWEEP = 0.5  # Seconds between two looks for connections whose time is up.
 
 
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Generator[None]:
-        yield
-
-
 class HttpServer:
     def __init__(
         self, address: Address, certificate: Certificate | None, flag: str, most: int
     ) -> None:
         """`most` is the limit on its open connections."""
-        self._certificate, self._most = certificate, most
-        self._connections = Connections()
+        self._most, self._tls = most, None
+        if certificate:
+            self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            self._tls.load_cert_chain(certificate.chain, certificate.key)
         family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         try:
             self._socket = socket.create_server(address, family=family, backlog=BACKLOG)
@@ -47,29 +42,17 @@ class HttpServer:
         self._socket.setblocking(False)
         self.address = address._replace(port=self._socket.getsockname()[1])
 
-    def start(self, app: ASGIApp, grace: int) -> None:
-        config = uvicorn.Config(
-            app,
-            http="httptools",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=limits.IDLE_SECONDS,
-            timeout_graceful_shutdown=grace,
-            ssl_certfile=self._certificate.chain if self._certificate else None,
-            ssl_keyfile=self._certificate.key if self._certificate else None,
-        )
-        config.load()
-        self._server, self._loop = _Server(config), asyncio.get_running_loop()
-        self._serving = asyncio.create_task(self._server.serve([]))
+    def start(self, app: ASGIApp, grace: int, synced: Synced | None = None) -> None:
+        """`grace` is the seconds that requests get once it stops."""
+        scheme, asgi = "https" if self._tls else "http", {"version": "3.0"}
+        scope = {"type": "http", "asgi": asgi, "scheme": scheme, "server": self.address}
+        self._connections, self._grace = Connections(app, synced, scope), grace
+        self._loop, self._stopping = asyncio.get_running_loop(), False
         self._sweeping = asyncio.create_task(self._sweep())
         self._listen()
 
     def _listen(self) -> None:
-        if not self._server.should_exit:
+        if not self._stopping:
             self._loop.add_reader(self._socket.fileno(), self._accept)
 
     def _pause(self) -> None:
@@ -101,15 +84,14 @@ class HttpServer:
         return connection if time.monotonic() - since >= GRACE else None
 
     def _open(self, accepted: socket.socket) -> None:
-        config, state = self._server.config, self._server.server_state
-        connection = Connection(self._connections, config=config, server_state=state, app_state={})
+        connection = Connection(self._connections)
 
         def check(opening: asyncio.Task[object]) -> None:
             if opening.cancelled() or opening.exception():  # Such as a handshake that failed.
                 connection.forget()
 
         connection.opening = self._loop.create_task(
-            self._loop.connect_accepted_socket(lambda: connection, accepted, ssl=config.ssl)
+            self._loop.connect_accepted_socket(lambda: connection, accepted, ssl=self._tls)
         )
         connection.opening.add_done_callback(check)
 
@@ -122,14 +104,20 @@ class HttpServer:
 
     async def stop(self) -> None:
         """Requests that have arrived whole are answered. Nobody waits for the others."""
-        self._server.should_exit = True
+        self._stopping, connections = True, self._connections
         self._loop.remove_reader(self._socket.fileno())
         self._socket.close()
-        for connection in self._connections.unfinished:
+        for connection in [*connections.open]:
+            connection.close_when_answered()
+        for connection in connections.unfinished:
             connection.due = min(connection.due, time.monotonic() + GRACE)
-        await self._serving
-        self._sweeping.cancel()
-        for connection in [*self._connections.open]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._grace):
+                while connections.open or connections.answering:
+                    await asyncio.sleep(PAUSE)
+        for task in (self._sweeping, *connections.answering):
+            task.cancel()
+        for connection in [*connections.open]:
             connection.drop()
 
     def close(self) -> None:

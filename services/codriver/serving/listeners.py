@@ -8,11 +8,10 @@ from math import ceil
 from starlette.types import ASGIApp
 
 from codriver.serving.grpc_server import LIVENESS, GrpcServer, Service
-from codriver.serving.health import HealthChecks
+from codriver.serving.health import HealthChecks, Synced
 from codriver.serving.http_server import HttpServer
 from codriver.serving.metrics_app import metrics_app
 from codriver.serving.open_files import connections_by_port
-from codriver.serving.wait_for_sync import Synced, grpc_after_sync, http_after_sync
 from codriver.settings import Address, Certificate, Settings
 
 
@@ -21,13 +20,8 @@ class Listeners:
         """Binds the ports. `stack` closes them, last opened first."""
         self._stack, certificate = stack, settings.certificate()
         self._grace = ceil(settings.turn_deadline) + 1  # Every turn has its reply or error by then.
-        served = {
-            "http": http,
-            "grpc": True,
-            "health": settings.health,
-            "metrics": settings.metrics,
-        }
-        room = connections_by_port([port for port in served if served[port]])
+        optional = [port for port in ("health", "metrics") if getattr(settings, port)]
+        room = connections_by_port(["grpc", *optional, *(["http"] if http else [])])
 
         def bound(port: str) -> tuple[Address, Certificate | None, str, int]:
             # Kubernetes's gRPC probes cannot speak TLS, and the metrics are no secret.
@@ -59,9 +53,9 @@ class Listeners:
         `synced` is for a store whose writes return before they are on the disk.
         """
         for service, token in services:
-            self._grpc[0].add(grpc_after_sync(service, synced) if synced else service, token)
+            self._grpc[0].add(service, token, synced)
         if self._http and app:
-            self._http.start(http_after_sync(app, synced) if synced else app, self._grace)
+            self._http.start(app, self._grace, synced)
         for server in self._grpc:
             await server.start(health.ready, {LIVENESS: health.alive, **named})
         self._stack.push_async_callback(self._drain)

@@ -34,9 +34,8 @@ class Job:
     def trouble(self) -> str:
         """Why its work is not getting done, if it is not."""
         late = time.monotonic() - self._returned > LATE_AFTER
-        return (
-            f"the {self.name} has not finished a step in {LATE_AFTER:g} s" if late else self.fault
-        )
+        problem = f"the {self.name} has not finished a step in {LATE_AFTER:g} s"
+        return problem if late else self.fault
 
     def attempt(self) -> bool:
         try:
