@@ -14,15 +14,15 @@ import uvloop
 from codriver import bootstrap
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
+from codriver.lab.companion_teaching.study import StudyConfig, run_study
 from codriver.lab.evaluation import evaluate
 from codriver.lab.measures import estimate, worst_window
-from codriver.lab.study import Setting, run_study
 from codriver.lab.training import TrainingConfig
 from codriver.models.rules import RulePolicy
 from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 
-CALLERS_IN_TEST = 1_000
+TEST_CALLERS = 1_000
 
 
 def show(title: str, figure: tuple[float, float]) -> None:
@@ -31,11 +31,11 @@ def show(title: str, figure: tuple[float, float]) -> None:
 
 def on_domain(runs: Path, folder: Path, seeds: range) -> None:
     """The rule teacher and 300 turns, against the rules themselves on the same test callers."""
-    setting = Setting(preset="default", teacher="rules", domain=folder)
-    plan = TrainingConfig(budget=300, dialogues=1_000, test_every=0, test_dialogues=CALLERS_IN_TEST)
-    [results] = run_study(setting, {"guided": plan}, seeds, runs).values()
+    config = TrainingConfig(budget=300, dialogues=1_000, test_every=0, test_dialogues=TEST_CALLERS)
+    study = StudyConfig({"guided": config}, seeds, "default", "rules", folder)
+    [results] = run_study(study, runs, jobs=-1).values()
     task = make_task(load_domain(folder))
-    rules = np.array([evaluate(task, RulePolicy(task), CALLERS_IN_TEST, seed) for seed in seeds])
+    rules = np.array([evaluate(task, RulePolicy(task), TEST_CALLERS, seed) for seed in seeds])
     student = np.array([result.tests[1_000] for result in results])
     show("rules: success", estimate(rules[:, 0]))
     show("rules: reward", estimate(rules[:, 2]))
@@ -60,7 +60,7 @@ async def live(seed: int, callers: int) -> tuple[list[bool], list[float]]:
                 success.append(call.success)
                 if len(success) in (100, 2_000):
                     students.append(system.policy.policy.student)
-    return success, [evaluate(s.task, s, CALLERS_IN_TEST, seed).success for s in students]
+    return success, [evaluate(s.task, s, TEST_CALLERS, seed).success for s in students]
 
 
 def served_live(callers: int, seeds: range) -> None:

@@ -128,8 +128,8 @@ def tune(task: Task) -> tuple[Thresholds, ListRules]:
 
 
 def student_of(task: Task, teacher: Chooser, seed: int) -> Chooser:
-    plan = TrainingConfig(dialogues=DIALOGUES, test_every=0, test_dialogues=1, seed=seed)
-    return train(task, teacher, plan).student
+    config = TrainingConfig(dialogues=DIALOGUES, test_every=0, test_dialogues=1, seed=seed)
+    return train(task, teacher, config).student
 
 
 def compare(folder: Path, item_cost: float, seed: int) -> dict[str, Figures]:

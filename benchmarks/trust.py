@@ -68,9 +68,9 @@ def typed(folder, detail, seeds):
 def gains(folder, callers, front_end, seed):
     """Each caller's reward, less what the rules earn with the same caller."""
     task = make_task(load_domain(folder))
-    plan, rules = TrainingConfig(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
-    ruled = make_pipeline(task, Arbiter(task, STRATEGIES[plan.strategy], fallback=True))
-    training, found = TrainingLoop(task, rules, plan, callers, FRONT_ENDS[front_end]), []
+    config, rules = TrainingConfig(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
+    ruled = make_pipeline(task, Arbiter(task, STRATEGIES[config.strategy], fallback=True))
+    training, found = TrainingLoop(task, rules, config, callers, FRONT_ENDS[front_end]), []
     for number in range(DIALOGUES):
         episode = Episode(callers(task.domain, call_name(seed, number)))
         while not episode.over:

@@ -34,7 +34,7 @@ def read_samples(folder: Path) -> list[list[Sample]]:
             for score, acts in turn.hypotheses:
                 merged[frozenset(plain(acts))] += score
             ranked = sorted(((p, tuple(sorted(acts))) for acts, p in merged.items()), reverse=True)
-            if ranked and (meant := plain(flatten(label.semantics.acts))):
+            if ranked and (meant := plain(flatten(label.acts))):
                 samples.append((meant, [Hypothesis(*entry) for entry in ranked]))
         calls.append(samples)
     return calls

@@ -16,7 +16,7 @@ import torch
 
 from codriver.dialogue.acts import DONTCARE
 from codriver.domain.domain import Domain, load_domain
-from codriver.lab.dstc2 import Call, find_logs, read_call
+from codriver.lab.dstc2 import LoggedCall, find_logs, read_call
 from codriver.lab.tracking import spoken, system_acts
 from codriver.tracker.rules import Evidence, TrackerWeights
 from codriver.understanding.reader import BuiltInReader
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     truth: str | None
 
 
-def histories(domain: Domain, calls: list[Call]) -> list[list[Step]]:
+def histories(domain: Domain, calls: list[LoggedCall]) -> list[list[Step]]:
     reader, weigher = BuiltInReader(domain), Weigher(domain)
     found = defaultdict(list)
     for call in calls:

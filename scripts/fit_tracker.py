@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from codriver.domain.domain import Domain, load_domain
-from codriver.lab.dstc2 import Call, find_logs, read_call
+from codriver.lab.dstc2 import LoggedCall, find_logs, read_call
 from codriver.lab.scoring import TrackerScores
 from codriver.lab.tracking import Exchange, exchanges, follow, from_slu
 from codriver.tracker.rules import Tracker, TrackerWeights
@@ -18,7 +18,7 @@ from scripts.search import climb
 
 
 @cache
-def corpus(calls: Path, folder: Path) -> tuple[Domain, list[tuple[Call, list[Exchange]]]]:
+def corpus(calls: Path, folder: Path) -> tuple[Domain, list[tuple[LoggedCall, list[Exchange]]]]:
     domain = load_domain(folder)
     read = map(read_call, find_logs(calls))
     return domain, [(call, exchanges(domain, call, from_slu, Counter())) for call in read]
@@ -29,7 +29,7 @@ def closeness(calls: Path, folder: Path, weights: TrackerWeights) -> float:
     tracker, scores = Tracker(domain, weights), TrackerScores(domain)
     for call, turns in labelled:
         scores.add(call.log.turns, call.labels or [], follow(tracker, turns))
-    return -(scores.joint_goal.l2 + scores.method.l2 + scores.requested.l2)
+    return -sum(measure.l2 for measure in scores.measures.values())
 
 
 def rescaled(weight: float) -> list[float]:

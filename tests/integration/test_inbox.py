@@ -7,7 +7,7 @@ import pytest
 from codriver.console.figures import dashboard
 from codriver.errors import BadInput, NotFound, OutOfOrder
 from codriver.lab.evaluation import evaluate
-from codriver.lab.log_locations import Span
+from codriver.lab.log_io import Span
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 from codriver.storage.recent_dialogues import RecentDialogues

@@ -9,7 +9,7 @@ from codriver.lab.seeking import study, tables
 from codriver.lab.seeking.task import CONDITIONS
 
 BRIEF = {name: learner._replace(dialogues=200) for name, learner in study.LEARNERS.items()}
-SMALL = study.Plan(range(2), BRIEF, CONDITIONS[7:9])
+SMALL = study.StudyConfig(range(2), BRIEF, CONDITIONS[7:9])
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def results():
 
 
 def test_the_command_writes_numbers_that_a_script_can_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(study, "protocol", lambda quick, seeds: SMALL)
+    monkeypatch.setattr(study, "study_config", lambda quick, seeds: SMALL)
     arguments = ["reproduce", "information-seeking", "--out", str(tmp_path), "--jobs", "1"]
     run = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert "conditions of 2, by seed" in run.stdout
@@ -60,6 +60,6 @@ def test_a_policy_that_is_worse_is_reported_as_worse(results):
 
 
 def test_quick_keeps_the_published_training_and_every_condition():
-    plan = study.protocol(quick=True)
-    assert {name: n for name, (_, n) in plan.learners.items()} == {"sarsa": 96_000, "ours": 9_600}
-    assert (len(plan.seeds), len(set(plan.conditions))) == (1, 16)
+    config = study.study_config(quick=True)
+    assert {name: n for name, (_, n) in config.learners.items()} == {"sarsa": 96_000, "ours": 9_600}
+    assert (len(config.seeds), len(set(config.conditions))) == (1, 16)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from codriver.errors import BadInput
-from codriver.lab import dstc2, tracking
+from codriver.lab import tracking
 from codriver.lab.scoring import Measure
 
 
@@ -40,8 +40,8 @@ def save_call(folder, turns=TURNS, labels=LABELS):
 
 
 def track(task, folder, flist=None):
-    calls = map(dstc2.read_call, dstc2.find_logs(folder, flist))
-    return tracking.track(task.domain, calls, tracking.from_slu, "set")
+    tracked = tracking.track(task.domain, folder, flist, "slu", folder / "out.json")
+    return tracked.scores, json.loads((folder / "out.json").read_text())
 
 
 def test_l2_is_the_squared_distance_of_the_joint_distribution():
@@ -53,10 +53,13 @@ def test_l2_is_the_squared_distance_of_the_joint_distribution():
 
 def test_only_turns_on_schedule_two_are_scored(hotels, tmp_path):
     save_call(tmp_path / "a")
-    tracked = track(hotels, tmp_path)
-    scores = (tracked.scores.joint_goal, tracked.scores.method, tracked.scores.requested)
-    assert [(measure.right, measure.count) for measure in scores] == [(1, 2), (2, 2), (1, 1)]
-    assert tracked.output["sessions"][0]["turns"][2] == {
+    scores, output = track(hotels, tmp_path)
+    assert [(each.right, each.count) for each in scores.measures.values()] == [
+        (1, 2),
+        (2, 2),
+        (1, 1),
+    ]
+    assert output["sessions"][0]["turns"][2] == {
         "goal-labels": {"parking": {"1": 1.0}},
         "method-label": {
             "none": 0,
@@ -73,8 +76,8 @@ def test_labels_are_optional_and_a_flist_gives_the_order(hotels, tmp_path):
     for name in "abc":
         save_call(tmp_path / "day" / name, labels=None)
     (flist := tmp_path / "set.flist").write_text("\ufeffday/c\r\n\r\nday\\a\r\n")
-    tracked = track(hotels, tmp_path, flist)
-    assert [session["session-id"] for session in tracked.output["sessions"]] == ["c", "a"]
+    _, output = track(hotels, tmp_path, flist)
+    assert [session["session-id"] for session in output["sessions"]] == ["c", "a"]
     flist.write_text("day/a\nday/z")
     with pytest.raises(BadInput, match="flist, line 2: 0 calls match 'day/z'"):
         track(hotels, tmp_path, flist)

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 from codriver.errors import BadInput
 from codriver.lab.measures import paired_p
-from codriver.lab.seeking import ours, sarsa
+from codriver.lab.seeking import model_based, sarsa
 from codriver.lab.seeking.exact import discounted_policy, true_model
 from codriver.lab.seeking.planning import best_policy, expected_reward
 from codriver.lab.seeking.simulator import Simulator, play
@@ -128,7 +128,7 @@ def test_the_discount_alone_loses_to_a_threshold_when_everything_is_cheap():
 @pytest.mark.parametrize("condition", CONDITIONS, ids=named)
 def test_ours_passes_the_thresholds_and_nears_the_optimum(condition):
     model = true_model(condition)
-    [policy] = ours.learn(Simulator(condition, Random(1)), Random(2), [9_600])
+    [policy] = model_based.learn(Simulator(condition, Random(1)), Random(2), [9_600])
     reward, optimum = expected_reward(model, policy), expected_reward(model, best_policy(model))
     assert reward >= best_threshold(model)
     assert optimum - reward <= max(2, 0.03 * abs(optimum))
@@ -147,7 +147,7 @@ class Halving:
         return (turns + 1, slots, max(1, hits // 2) if action == ASK else hits), -1.0
 
 
-@pytest.mark.parametrize("learner", [ours, sarsa])
+@pytest.mark.parametrize("learner", [model_based, sarsa])
 def test_a_learner_needs_only_samples_and_keeps_to_its_dialogues(learner):
     world = Halving()
     [policy] = learner.learn(world, Random(0), [2_000])

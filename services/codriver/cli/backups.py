@@ -7,7 +7,6 @@ import typer
 
 from codriver.cli.display import note
 from codriver.cli.options import with_settings
-from codriver.errors import BadInput
 from codriver.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,12 +21,10 @@ def backup(
     out: Annotated[Path, typer.Option(metavar="PATH", help="The ZIP file to write.")],
 ) -> None:
     """Copy the database and tokens of `serve` into one file. The system may be running."""
-    from codriver.storage.data_folder import DataFolder
+    from codriver.lab.log_io import folder_of_serve
     from codriver.storage.sqlite import backups
 
-    folder = DataFolder(settings.data)
-    _refuse_cluster(settings, in_stack=folder.stack.exists() and not folder.database.exists())
-    contents = backups.back_up(folder, out, _warn)
+    contents = backups.back_up(folder_of_serve(settings, must_exist=True), out, _warn)
     typer.echo(f"Backed up {settings.data} to {out}\n{_described(contents)}")
 
 
@@ -37,29 +34,15 @@ def restore(
     path: Annotated[Path, typer.Argument(help="A file that `codriver backup` wrote.")],
 ) -> None:
     """Put a backup into --data, which must not be served. What is there is kept beside it."""
-    from codriver.storage.data_folder import DataFolder
+    from codriver.lab.log_io import folder_of_serve
     from codriver.storage.sqlite import backups
 
-    folder = DataFolder(settings.data)
-    _refuse_cluster(settings)
+    folder = folder_of_serve(settings, must_exist=False)
     aside = backups.restore(path, folder, _warn)
     contents = backups.contents_of(folder.database, note)
     typer.echo(f"Restored {path} into {settings.data}\n{_described(contents)}")
     if aside:
         typer.echo(f"What was there is now in {aside}")
-
-
-def _refuse_cluster(settings: Settings, *, in_stack: bool = False) -> None:
-    from codriver.lab import log_locations
-
-    reached = log_locations.of_stack(settings)
-    if in_stack or any(log_locations.in_cluster(reached, server) for server in ("kafka", "redis")):
-        raise BadInput(
-            "this system is in Kafka and Redis, and `backup` and `restore` are for the folder of "
-            "`serve`. Save its log with `codriver export` and bring it back with `codriver "
-            "replay`; docs/deploying.md has the whole procedure"
-        )
-    log_locations.note_other_system(settings)
 
 
 def _warn(problem: str) -> None:

@@ -1,5 +1,6 @@
-"""Notes and progress bars. They go to standard error, which leaves standard output for results."""
+"""Results go to standard output. Notes and progress bars go to standard error."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,9 +10,13 @@ import typer
 note = partial(typer.echo, err=True)
 
 
+def result(figures: object, text: str, as_json: bool) -> None:
+    typer.echo(json.dumps(figures) if as_json else text)
+
+
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yields a function that takes the count done and a note to show beside the bar."""
+def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yields a function that takes the count done, and perhaps a note to show beside the bar."""
     from rich import progress as bars
     from rich.console import Console
 
@@ -25,4 +30,4 @@ def progress(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
     )
     with bars.Progress(*columns, console=console, disable=not console.is_terminal) as display:
         bar = display.add_task(title, total=total, note="")
-        yield lambda done, note: display.update(bar, completed=done, note=note)
+        yield lambda done, note="": display.update(bar, completed=done, note=note)

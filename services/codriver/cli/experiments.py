@@ -1,6 +1,5 @@
 """`codriver train`, `evaluate` and `track`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +7,8 @@ import typer
 
 from codriver import files
 from codriver.cli import options
-from codriver.cli.display import progress
+from codriver.cli.display import progress, result
 from codriver.cli.options import option, with_settings
-from codriver.errors import BadInput
 from codriver.settings import DEFAULT_BUDGET, Settings
 
 TEACHER_HELP = "paper, rules or a weights file.  [default: paper with its preset, else rules]"
@@ -31,45 +29,23 @@ def train(
     test_dialogues: Annotated[int, options.count("Dialogues in each test.")] = 1_000,
 ) -> None:
     """Train a student on simulated callers, and write its weights and a report."""
-    from codriver.dialogue.task import make_task
-    from codriver.domain.domain import load_domain
-    from codriver.models.registry import teacher_named
-    from codriver.models.strategies import strategy_named
+    from codriver.lab.training import Run
+    from codriver.lab.training_job import TrainingJob
 
-    files.check_writable(out, folder=True)
-    for name in ("policy.safetensors", "dialogues.csv", "tests.csv", "report.html"):
-        files.check_writable(out / name, folder=False)
-    task = make_task(load_domain(settings.domain), settings.preset)
-    taught = strategy_named(settings.strategy).teacher_gives != "nothing"
-    published = settings.preset == "paper"
-    teacher_name = teacher or ("paper" if published else "rules")
-    model = teacher_named(teacher_name, task) if taught or teacher else None
-
-    from codriver.lab import training
-    from codriver.lab.results import save_run, tested
-
-    sizes = budget, dialogues, test_every, test_dialogues
-    config = training.TrainingConfig(
-        settings.strategy,
-        *sizes,
-        settings.seed,
-        ask=settings.ask,
-        fallback=not published if fallback is None else fallback,
-        trials=settings.trials,
-    )
+    sizes = {"dialogues": dialogues, "test_every": test_every, "test_dialogues": test_dialogues}
+    job = TrainingJob(settings, out, teacher, fallback, budget=budget, **sizes)
     with progress("Training", dialogues) as show:
 
-        def on_dialogue(run: training.Run) -> None:
+        def on_dialogue(run: Run) -> None:
             if (done := len(run.dialogues)) % 10 == 0 or done == dialogues:
                 recent = [trained.outcome.success for trained in run.dialogues[-100:]]
                 show(done, f"success {sum(recent) / len(recent):.0%}")
             if version := run.roll_backs.get(done):
                 typer.echo(f"After {done:,} dialogues success fell; back to version {version:,}")
             if test := run.tests.get(done):
-                typer.echo(f"After {done:,} dialogues the {tested(config)} has {test}")
+                typer.echo(f"After {done:,} dialogues the {job.tested} has {test}")
 
-        run = training.train(task, model, config, on_dialogue)
-    save_run(out, run, config, teacher_name if taught else None, model if taught else None)
+        job.run(on_dialogue)
     typer.echo(f"Wrote {out / 'report.html'}, with policy.safetensors, dialogues.csv and tests.csv")
 
 
@@ -86,20 +62,19 @@ def evaluate(
     ] = None,
 ) -> None:
     """Test a policy on simulated callers."""
-    from codriver.dialogue.task import make_task
-    from codriver.domain.domain import load_domain
+    from codriver.dialogue.task import load_task
     from codriver.lab.evaluation import Means, play
     from codriver.models.registry import chooser_named
 
     if report:
         files.check_writable(report, folder=False)
-    task = make_task(load_domain(settings.domain), settings.preset)
+    task = load_task(settings.domain, settings.preset)
     outcomes = []
     with progress("Testing", dialogues) as show:
         chooser = chooser_named(policy, task)
         for outcome in play(task, chooser, dialogues, settings.seed, noise, served):
             outcomes.append(outcome)
-            show(len(outcomes), "")
+            show(len(outcomes))
     if report:
         from codriver.lab.report import evaluation_report
 
@@ -107,7 +82,7 @@ def evaluate(
         facts |= {"Noise": noise, "Fallback": served}
         files.write(report, evaluation_report(facts, outcomes))
     means = Means.of(outcomes)
-    typer.echo(json.dumps(means._asdict()) if as_json else f"{dialogues:,} dialogues: {means}")
+    result(means._asdict(), f"{dialogues:,} dialogues: {means}", as_json)
 
 
 @with_settings(["domain"])
@@ -122,33 +97,16 @@ def track(
 ) -> None:
     """Run the tracker over DSTC2 calls, and score it where they have labels."""
     from codriver.domain.domain import load_domain
-    from codriver.lab import dstc2, tracking
+    from codriver.lab import tracking
 
-    files.check_writable(out, folder=False)
-    loaded = load_domain(settings.domain)
-    logs = dstc2.find_logs(calls, flist)
-    if out.name in ("log.json", "label.json") and out.resolve().is_relative_to(calls.resolve()):
-        raise BadInput(f"--out: {out} would take the place of a call's own file")
-    listen = tracking.from_slu if source == "slu" else tracking.from_asr(loaded)
-    dataset = flist.stem if flist else calls.absolute().name
-    tracked = tracking.track(loaded, map(dstc2.read_call, logs), listen, dataset)
-    files.write(out, json.dumps(tracked.output))
-
-    typer.echo(f"Tracked {len(logs):,} calls into {out}")
+    tracked = tracking.track(load_domain(settings.domain), calls, flist, source, out)
+    typer.echo(f"Tracked {tracked.calls:,} calls into {out}")
     if tracked.ignored:
         commonest = ", ".join(str(act) for act, _ in tracked.ignored.most_common(3))
         typer.echo(f"Ignored {tracked.ignored.total():,} acts that the domain lacks: {commonest}")
-    scores = tracked.scores
-    measures = {
-        "joint goal": scores.joint_goal,
-        "method": scores.method,
-        "requested": scores.requested,
-    }
-    for name, measure in measures.items():
+    for name, measure in tracked.scores.measures.items():
         if measure.count:
             figures = f"accuracy {measure.accuracy:.4f}  L2 {measure.l2:.4f}"
             typer.echo(f"{name:<10}  {figures}  over {measure.count:,}")
-    if source == "asr":
-        acts = tracking.score_transcriptions(loaded, map(dstc2.read_call, logs))
-        if acts.labelled:
-            typer.echo(f"acts in the transcriptions  F1 {acts.f1:.4f}  over {acts.labelled:,}")
+    if (acts := tracked.transcriptions).labelled:
+        typer.echo(f"acts in the transcriptions  F1 {acts.f1:.4f}  over {acts.labelled:,}")

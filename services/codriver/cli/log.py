@@ -1,22 +1,20 @@
-"""`codriver export` and `replay`."""
+"""`codriver export`, `replay` and `warm-start`."""
 
-import json
-from contextlib import closing, nullcontext
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from codriver import files
 from codriver.cli import options
-from codriver.cli.display import note
+from codriver.cli.display import note, progress, result
 from codriver.cli.options import with_settings
 from codriver.errors import BadInput
 from codriver.settings import CLUSTER, KAFKA, LEARNING, Settings
 
 if TYPE_CHECKING:
-    from codriver.cli.replay_output import Replay
+    from codriver.dialogue.task import Task
     from codriver.storage.sorted_log import SortedLog
 
 
@@ -43,15 +41,9 @@ def export(
     until: Until = None,
 ) -> None:
     """Write the event log of --data or of --kafka as JSON Lines. The system may be running."""
-    from codriver.lab import log_locations
-    from codriver.storage.log_file import write_log
+    from codriver.lab import log_io
 
-    files.check_writable(out, folder=False)
-    if out.resolve().parent == settings.data.resolve() and out.suffix != ".jsonl":
-        raise BadInput(f"--out: in the data folder, {out.name} must end in .jsonl")
-    settings, span = log_locations.of_stack(settings), log_locations.Span(since, until)
-    with log_locations.system_log(settings, span) as events:
-        written = write_log(out, events)
+    written = log_io.export(settings, log_io.Span(since, until), out)
     typer.echo(f"Wrote {written:,} events to {out}")
 
 
@@ -73,26 +65,26 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Rebuild a system from a log, into a new --data or an empty --redis, or repair a --redis."""
-    from codriver.lab import log_locations
+    from codriver.lab import log_io
 
     if out and compare:
         raise BadInput("give --out or --compare, not both")
     if out:
-        _check_out(out, file)
-    settings, span = log_locations.of_stack(settings), log_locations.Span(since, until)
-    if out or compare:
-        with log_locations.sorted_from(file, settings, span) as sorted_log:
-            job = _replay_of(sorted_log, settings, as_json)
-            job.retrain(out) if out else job.compare(compare or "")
-        return
-    if not (since or until) and log_locations.holds_system_in_redis(settings):
-        _repair(settings, file, as_json)
-        return
-    log_locations.check_empty(settings)
-    if since:
-        note("What was spent before --since is not counted against the budget.")
-    with log_locations.sorted_from(file, settings, span) as sorted_log:
-        _replay_of(sorted_log, settings, as_json).rebuild(cut_short=until is not None)
+        log_io.check_out(out, file)
+    settings = log_io.with_running_stack(settings)
+    if not (out or compare):
+        if not (since or until) and (lacked := log_io.repair_redis(settings, file)) is not None:
+            from codriver.messaging.kafka.redis_catch_up import listed
+
+            done = f"Brought Redis up to date with the log: put back {listed(lacked)}"
+            text = done if lacked else "Redis already holds all that the log has"
+            return result({"put_back": lacked}, text, as_json)
+        log_io.check_empty(settings)
+        if since:
+            note("What was spent before --since is not counted against the budget.")
+    with log_io.read_sorted(file, settings, log_io.Span(since, until)) as log:
+        task = log_io.task_of(log, settings)
+        return result(*_replayed(log, task, settings, out, compare, until is not None), as_json)
 
 
 @with_settings(LEARNING, CLUSTER)
@@ -106,64 +98,27 @@ def warm_start(
     as_json: options.Json = False,
 ) -> None:
     """Start a new system from another bot's past calls, as if it had shadowed them."""
-    from codriver.dialogue.task import make_task
-    from codriver.domain.domain import load_domain
-    from codriver.lab import log_locations, logged_calls
-    from codriver.storage.records import domain_event
-    from codriver.storage.sorted_log import SortedLog
+    from codriver.dialogue.task import load_task
+    from codriver.lab import log_io, logged_calls
 
-    _check_out(out, calls) if out else log_locations.check_empty(settings)
-    task = make_task(load_domain(settings.domain), settings.preset)
-    if calls.is_dir():
-        past = logged_calls.read_dstc2(calls, task.domain, source)
-    else:
-        past = logged_calls.read_lines(calls)
-    events, lacking = logged_calls.as_events(task, past)
-    if lacking:
-        commonest = ", ".join(f"{act} ({count:,})" for act, count in lacking.most_common(5))
-        note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")
-    if not events:
-        raise BadInput(f"{calls}: holds no calls")
-
-    from codriver.cli.replay_output import Replay  # Bad input is refused before this loads.
-
-    with closing(SortedLog(enumerate([domain_event(task), *events]))) as sorted_log:
-        job = Replay(sorted_log, task, settings, as_json)
-        job.retrain(out) if out else job.rebuild()
+    log_io.check_out(out, calls) if out else log_io.check_empty(settings)
+    task = load_task(settings.domain, settings.preset)
+    with closing(logged_calls.read_log(calls, task, source)) as log:
+        result(*_replayed(log, task, settings, out), as_json)
 
 
-def _repair(settings: Settings, file: Path | None, as_json: bool) -> None:
-    from codriver.lab import log_locations
-    from codriver.messaging.kafka import rebuild
-    from codriver.messaging.kafka.redis_catch_up import listed
+def _replayed(
+    log: "SortedLog",
+    task: "Task",
+    settings: Settings,
+    out: Path | None,
+    compare: str | None = None,
+    cut_short: bool = False,
+) -> tuple[object, str]:
+    from codriver.lab.replay import Replay  # Bad input is refused before this loads.
 
-    from_kafka = settings.kafka and not file  # It is then read in place.
-    everything = log_locations.Span(None, None)
-    with (
-        nullcontext()
-        if from_kafka
-        else log_locations.sorted_from(file, settings, everything) as sorted_log
-    ):
-        lacked = rebuild.repair(settings, sorted_log)
-    if as_json:
-        typer.echo(json.dumps({"put_back": lacked}))
-    elif lacked:
-        typer.echo(f"Brought Redis up to date with the log: put back {listed(lacked)}")
-    else:
-        typer.echo("Redis already holds all that the log has")
-
-
-def _replay_of(sorted_log: "SortedLog", settings: Settings, as_json: bool) -> "Replay":
-    from codriver.lab.log_locations import task_of
-
-    task = task_of(sorted_log, settings)
-
-    from codriver.cli.replay_output import Replay  # Bad input is refused before this loads.
-
-    return Replay(sorted_log, task, settings, as_json)
-
-
-def _check_out(out: Path, source: Path | None) -> None:
-    files.check_writable(out, folder=False)
-    if source and out.resolve().is_relative_to(source.resolve()):
-        raise BadInput("--out: that would overwrite the log itself")
+    with progress("Replaying", log.dialogues()) as show:
+        job = Replay(log, task, settings, show)
+        if compare:
+            return job.compare(compare)
+        return job.retrain(out) if out else job.rebuild(cut_short=cut_short)

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from codriver.errors import BadInput
+from codriver.errors import BadInput, explain
 from codriver.settings import ALL, LARGEST, Settings, checked
 
 Command = Callable[..., None]
-FIRMNESS = {"COMMANDLINE": 3, "ENVIRONMENT": 2, "DEFAULT_MAP": 1}
+PRECEDENCE = {"COMMANDLINE": 3, "ENVIRONMENT": 2, "DEFAULT_MAP": 1}
 
 
 def count(help: str, least: int = 1) -> Any:
@@ -45,8 +45,8 @@ def with_settings(*groups: Iterable[str]) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(context: typer.Context, config: Path | None, **given: Any) -> None:
             sources = {name: context.get_parameter_source(name) for name in chosen}
-            firmness = {name: FIRMNESS.get(s.name, 0) for name, s in sources.items() if s}
-            command(Settings(**{name: given.pop(name) for name in chosen}, given=firmness), **given)
+            ranks = {name: PRECEDENCE.get(s.name, 0) for name, s in sources.items() if s}
+            command(Settings(**{name: given.pop(name) for name in chosen}, given=ranks), **given)
 
         named = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         _, *own = inspect.signature(command).parameters.values()
@@ -63,28 +63,31 @@ def with_settings(*groups: Iterable[str]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _read_config(context: typer.Context, path: Path | None) -> Path | None:
-    if path is not None:
-        from codriver.documents import YamlFile
+def _read_config(context: typer.Context, path: Path | None) -> None:
+    """The file's settings become the defaults. Those that the command takes are checked."""
+    if path is None:
+        return
+    from pydantic import TypeAdapter, ValidationError
 
-        source = YamlFile(path)
-        if not isinstance(source.content, dict):
-            raise source.error((), "should be lines of 'setting: value'")
-        context.default_map = {}
-        for key, value in source.content.items():
-            name = key.lower().replace("-", "_")
-            if name not in ALL:
-                raise source.error((key,), f"'{key}' is not one of {', '.join(ALL)}")
-            if not (isinstance(value, str) and value):
-                raise source.error((key,), f"{key} needs one value")
-            try:
-                for parameter in context.command.params:
-                    if parameter.name == name:
-                        parameter.process_value(context, value)
-            except typer.BadParameter as error:
-                raise source.error((key,), f"{key}: {error.message}") from error
-            context.default_map[name] = value
-    return path
+    from codriver.documents import YamlFile
+
+    source, taken = YamlFile(path), {parameter.name for parameter in context.command.params}
+    if not isinstance(source.content, dict):
+        raise source.error((), "should be lines of 'setting: value'")
+    context.default_map = {}
+    for key, value in source.content.items():
+        name = key.lower().replace("-", "_")
+        if name not in ALL:
+            raise source.error((key,), f"'{key}' is not one of {', '.join(ALL)}")
+        if not (isinstance(value, str) and value):
+            raise source.error((key,), f"{key} needs one value")
+        try:
+            if name in taken:
+                checked(ALL[name], TypeAdapter(ALL[name].type).validate_python(value))
+        except (BadInput, ValidationError) as error:
+            problem = explain(error) if isinstance(error, ValidationError) else error
+            raise source.error((key,), f"{key}: {problem}") from error
+        context.default_map[name] = value
 
 
 Config = Annotated[

@@ -37,7 +37,7 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
         return
 
     from codriver.bootstrap import owner_of
-    from codriver.lab.log_locations import note_other_system
+    from codriver.lab.log_io import note_other_system
 
     note_other_system(settings)
     with owner_of(folder) as service:

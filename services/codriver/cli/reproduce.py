@@ -1,7 +1,6 @@
 """`codriver reproduce`."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -26,23 +25,12 @@ def companion_teaching(
     """Chen et al. (2017), beside Chang et al.'s ways of asking and `guided`."""
     files.check_writable(out, folder=True)
 
-    from codriver.dialogue.task import make_task
-    from codriver.domain.domain import load_domain
-    from codriver.lab.companion_teaching import SETTING, protocol
-    from codriver.lab.evaluation import evaluate
-    from codriver.lab.study import run_study
-    from codriver.lab.study_report import save_study
-    from codriver.models.registry import chooser_named
+    from codriver.lab.companion_teaching import report, study
 
-    plan = protocol(quick, seeds)
-    with progress("Runs", len(plan.arms) * len(plan.seeds)) as show:
-        results = run_study(
-            SETTING, plan.arms, plan.seeds, out / "runs", jobs or -1, lambda done: show(done, "")
-        )
-    task = make_task(load_domain(), SETTING.preset)
-    teacher, callers = chooser_named(SETTING.teacher, task), plan.arms["guided"].test_dialogues
-    success = fmean(evaluate(task, teacher, callers, seed).success for seed in plan.seeds)
-    _print_table(save_study(out, results, success))
+    config = study.study_config(quick, seeds)
+    with progress("Runs", len(config.arms) * len(config.seeds)) as show:
+        results = study.run_study(config, out / "runs", jobs or -1, show)
+    _print_table(report.save_study(out, results, success := study.teachers_success(config)))
     typer.echo(f"The teacher's success is {success:.3f}. Wrote {out / 'report.html'}")
 
 
@@ -58,17 +46,15 @@ def information_seeking(
     """Rieser and Lemon's chapter 4, beside our learner and the exact optimum."""
     files.check_writable(out, folder=True)
 
-    from codriver.lab.seeking.report import save_study
-    from codriver.lab.seeking.study import protocol, run_study
-    from codriver.lab.seeking.tables import exact_table, verdicts
+    from codriver.lab.seeking import report, study, tables
 
-    plan = protocol(quick, seeds)
-    with progress("Runs", len(plan.conditions) * len(plan.seeds)) as show:
-        results = run_study(plan, jobs or -1, lambda done: show(done, ""))
-    save_study(out, plan, results)
-    _print_table(exact_table(results))
+    config = study.study_config(quick, seeds)
+    with progress("Runs", len(config.conditions) * len(config.seeds)) as show:
+        results = study.run_study(config, jobs or -1, show)
+    report.save_study(out, config, results)
+    _print_table(tables.exact_table(results))
     typer.echo()
-    _print_table(verdicts(results))
+    _print_table(tables.verdicts(results))
     typer.echo(f"Wrote {out / 'report.html'}")
 
 

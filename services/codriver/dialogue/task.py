@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 
 from codriver.dialogue.actions import ActionSet, full_actions, paper_actions
 from codriver.dialogue.list_actions import with_lists
-from codriver.domain.domain import SPEC_FILE, Domain
+from codriver.domain.domain import SPEC_FILE, Domain, load_domain
 from codriver.errors import BadInput
 
 TURN_COST = 1.0  # Unless the domain sets its own.
@@ -34,6 +35,10 @@ def make_task(domain: Domain, preset: str = "default") -> Task:
     if domain.spec.lists and actions is not full_actions:
         raise BadInput(f"--preset {preset} has no lists; drop it, or `lists` from {SPEC_FILE}")
     return Task(domain, preset, (with_lists if domain.spec.lists else actions)(domain))
+
+
+def load_task(folder: str | PathLike[str] | None, preset: str) -> Task:
+    return make_task(load_domain(folder), preset)
 
 
 def cost(domain: Domain, turns: int, items: int) -> float:

@@ -1,9 +1,8 @@
 """Reads calls in the format of the second Dialog State Tracking Challenge."""
 
-from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -44,20 +43,16 @@ class AsrHypothesis(Logged):
     score: float = Field(allow_inf_nan=False)
 
 
-class Live(Logged):
-    slu_hyps: list[SluHypothesis] | None = None
-    asr_hyps: list[AsrHypothesis] | None = None
-
-
 class Input(Logged):
-    live: Live
+    slu: list[SluHypothesis] | None = Field(None, validation_alias=AliasPath("live", "slu-hyps"))
+    asr: list[AsrHypothesis] | None = Field(None, validation_alias=AliasPath("live", "asr-hyps"))
 
 
 class Output(Logged):
     dialog_acts: list[LoggedAct] = []
 
 
-class Turn(Logged):
+class LoggedTurn(Logged):
     output: Output
     input: Input
 
@@ -67,16 +62,12 @@ class Turn(Logged):
 
     @property
     def hypotheses(self) -> list[Hypothesis]:
-        return [Hypothesis(h.score, flatten(h.slu_hyp)) for h in self.input.live.slu_hyps or ()]
+        return [Hypothesis(h.score, flatten(h.slu_hyp)) for h in self.input.slu or ()]
 
 
 class Log(Logged):
     session_id: str
-    turns: list[Turn]
-
-
-class Semantics(Logged):
-    acts: list[LoggedAct] = Field(default=[], alias="json")
+    turns: list[LoggedTurn]
 
 
 class Label(Logged):
@@ -84,7 +75,7 @@ class Label(Logged):
     method_label: str
     requested_slots: list[str]
     transcription: str = ""
-    semantics: Semantics = Semantics()
+    acts: list[LoggedAct] = Field([], validation_alias=AliasPath("semantics", "json"))
 
 
 class Labels(Logged):
@@ -95,8 +86,7 @@ class Labels(Logged):
     )
 
 
-@dataclass(frozen=True)
-class Call:
+class LoggedCall(NamedTuple):
     path: Path
     log: Log
     labels: list[Label] | None
@@ -130,12 +120,12 @@ def find_logs(folder: Path, flist: Path | None = None) -> list[Path]:
     return chosen
 
 
-def read_call(path: Path) -> Call:
+def read_call(path: Path) -> LoggedCall:
     log = read_json(path, Log)
     label_path = path.with_name("label.json")
     if not label_path.exists():
-        return Call(path, log, None)
+        return LoggedCall(path, log, None)
     labelled = read_json(label_path, Labels)
     if len(labels := labelled.turns) != len(log.turns):
         raise BadInput(f"{label_path}: has {len(labels)} turns, and its log has {len(log.turns)}")
-    return Call(path, log, labels, labelled.success)
+    return LoggedCall(path, log, labels, labelled.success)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from codriver.bot import make_pipeline
 from codriver.dialogue.events import STUDENT
-from codriver.dialogue.task import SUCCESS_REWARD, cost, make_task
+from codriver.dialogue.task import SUCCESS_REWARD, cost, load_task
 from codriver.dialogue.turn import Decision
-from codriver.domain.domain import load_domain
 from codriver.lab.episode import Episode
 from codriver.models import features
 from codriver.simulator.caller import Caller, call_name
@@ -29,7 +28,7 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
     def __init__(
         self, domain: str | Path | None = None, preset: str = "default", noise: bool = True
     ) -> None:
-        self.task = make_task(load_domain(domain or None), preset)
+        self.task = load_task(domain or None, preset)
         self.observation_space = gymnasium.spaces.Box(
             0.0, 1.0, (features.width(self.task.domain),), np.float32
         )
@@ -43,7 +42,7 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
         dialogue = call_name(0, int(self.np_random.integers(2**62)), "gym")
         self.episode = Episode(Caller(self.task.domain, dialogue, self._noise))
         self._pipeline.run([self.episode.turn], until="propose")
-        return self._observation(), self._info()
+        return self._seen()
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self.episode.over:
@@ -54,18 +53,16 @@ class DialogueEnv(gymnasium.Env[Observation, np.int64]):
         self.episode.say(self.episode.turn.acts)
         self._pipeline.run([] if self.episode.over else [self.episode.turn], until="propose")
         success = self.episode.over and self.episode.outcome.success
-        info = self._info() | ({"is_success": success} if self.episode.over else {})
+        observation, info = self._seen()
+        info |= {"is_success": success} if self.episode.over else {}
         items = self.episode.caller.items - before
         reward = SUCCESS_REWARD * success - cost(self.task.domain, 1, items)
-        return self._observation(), reward, self.episode.over, False, info
+        return observation, reward, self.episode.over, False, info
 
-    def _observation(self) -> Observation:
-        return features.matrix([self.episode.turn.situation]).reshape(-1)
-
-    def _info(self) -> dict[str, Any]:
-        return {
-            "action_mask": np.array(self.task.actions.legal(self.episode.turn.situation), np.int8)
-        }
+    def _seen(self) -> tuple[Observation, dict[str, Any]]:
+        situation = self.episode.turn.situation
+        mask = np.array(self.task.actions.legal(situation), np.int8)
+        return features.vector(situation).copy(), {"action_mask": mask}
 
 
 gymnasium.register("codriver/Dialogue-v0", entry_point=f"{__name__}:DialogueEnv")

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,10 @@ from codriver.domain.domain import Domain
 from codriver.errors import BadInput, explain
 from codriver.gateway import schema
 from codriver.lab import dstc2, tracking
+from codriver.lab.log_io import note
 from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
+from codriver.storage.records import domain_event
+from codriver.storage.sorted_log import SortedLog
 from codriver.teacher.arbiter import Arbiter
 from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.reader import BuiltInReader
@@ -28,7 +31,7 @@ from codriver.understanding.reader import BuiltInReader
 MOMENT = 1e-4  # Seconds between two events, which only keeps them in order.
 
 
-class Call(NamedTuple):
+class PastCall(NamedTuple):
     place: str  # For errors.
     turns: list[tuple[CallerInput, Report]]
     success: bool | None
@@ -42,7 +45,15 @@ class _Line(schema.EndBody):
     turns: list[_Turn]
 
 
-def read_lines(path: Path) -> Iterator[Call]:
+def read_log(path: Path, task: Task, source: str) -> SortedLog:
+    """From a JSON Lines file, or a folder of DSTC2 calls with n-best lists from `source`."""
+    calls = [*(_read_dstc2(path, task.domain, source) if path.is_dir() else _read_lines(path))]
+    if not calls:
+        raise BadInput(f"{path}: holds no calls")
+    return SortedLog(enumerate(_as_events(task, calls)))
+
+
+def _read_lines(path: Path) -> Iterator[PastCall]:
     """A call on each line, with the turns that shadow mode would have been sent."""
     for number, line in enumerate(files.read_text(path, limits.TABLE_BYTES).split("\n"), 1):
         if line.strip():
@@ -51,12 +62,12 @@ def read_lines(path: Path) -> Iterator[Call]:
             except ValidationError as error:
                 raise BadInput(f"{path}, line {number}: {explain(error)}") from error
             turns = [(CallerInput(*turn.plain()), turn.bot.plain()) for turn in call.turns]
-            yield Call(f"{path}, line {number}", turns, call.success)
+            yield PastCall(f"{path}, line {number}", turns, call.success)
 
 
-def read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[Call]:
+def _read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[PastCall]:
     """The logs pair each system turn with the answer to it. Here it is the other way round."""
-    listen = tracking.from_slu if source == "slu" else tracking.from_asr(domain)
+    listen = tracking.listener(domain, source)
     for call in map(dstc2.read_call, dstc2.find_logs(folder)):
         exchanges = tracking.exchanges(domain, call, listen, Counter())
         replies = [Report(tuple(filter(_is_ours, said))) for said, _ in exchanges[1:]]
@@ -64,24 +75,23 @@ def read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[Call]:
             (CallerInput(hypotheses=heard or [Hypothesis(1.0, ())]), reply)
             for (_, heard), reply in zip(exchanges, replies, strict=False)
         ]
-        yield Call(str(call.path), turns, call.success)
+        yield PastCall(str(call.path), turns, call.success)
 
 
 def _is_ours(act: Act) -> bool:
     return act.type in (TYPES if act.slot else SLOTLESS)
 
 
-def as_events(task: Task, calls: Iterable[Call]) -> tuple[list[Event], Counter[Act]]:
-    """They are dated just before now. The acts are those that the domain lacks."""
-    calls = list(calls)
+def _as_events(task: Task, calls: list[PastCall]) -> Iterator[Event]:
+    """They are dated just before now."""
+    yield domain_event(task)
     arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=False)
     pipeline = make_pipeline(task, arbiter, read=BuiltInReader(task.domain).read)
     now = time.time() - MOMENT * sum(len(call.turns) + 2 for call in calls)
-    events: list[Event] = []
     lacking: Counter[Act] = Counter()
     for number, call in enumerate(calls):
         dialogue, belief, said, turn = f"logged-{number}", Belief(), WELCOME, 0
-        events.append(DialogueStarted(dialogue, now := now + MOMENT, "", shadow=True))
+        yield DialogueStarted(dialogue, now := now + MOMENT, "", shadow=True)
         for turn, (given, report) in enumerate(call.turns, 1):
             now, meant = now + MOMENT, (*(given.hypotheses or ()),)
             utterance = Utterance(dialogue, turn, now, now, meant, given.words, report=report)
@@ -90,10 +100,12 @@ def as_events(task: Task, calls: Iterable[Call]) -> tuple[list[Event], Counter[A
                 pipeline.run([taken := Turn(utterance, belief, said, given.texts)])
             except BadInput as error:
                 raise BadInput(f"{call.place}: turns[{turn - 1}]: {error}") from error
-            events.append(reply := taken.reply())
+            yield (reply := taken.reply())
             lacking.update(reply.utterance.ignored)
             belief, said = reply.belief, reply.acts
             if reply.ended:
                 break
-        events.append(DialogueEnded(dialogue, turn, now := now + MOMENT, call.success))
-    return events, lacking
+        yield DialogueEnded(dialogue, turn, now := now + MOMENT, call.success)
+    if lacking:
+        commonest = ", ".join(f"{act} ({count:,})" for act, count in lacking.most_common(5))
+        note(f"Ignored {lacking.total():,} acts that the domain lacks: {commonest}")

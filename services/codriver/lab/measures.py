@@ -16,6 +16,9 @@ class Estimate(NamedTuple):
     mean: float
     margin: float  # Half the width of its 95% interval.
 
+    def __format__(self, spec: str) -> str:
+        return f"{self.mean:{spec}} ± {self.margin:{spec}}".removesuffix(" ± nan")
+
 
 def moving_mean(values: ArrayLike, window: int) -> tuple[NDArray[np.intp], Series]:
     """The mean of each full window along the last axis, with the count at which it ends."""
@@ -71,15 +74,9 @@ def hitting_time(dialogues: Sequence[int], success: Series) -> float:
         return a - b * np.exp(-((t / c) ** 2))
 
     last = float(dialogues[-1])
+    guess, bounds = (0.7, 0.3, last / 4), (1e-6, (1, 1, 10 * last))
     with warnings.catch_warnings(action="ignore", category=OptimizeWarning):
-        (a, b, c), _ = curve_fit(
-            curve,
-            dialogues,
-            success,
-            (0.7, 0.3, last / 4),
-            bounds=(1e-6, (1, 1, 10 * last)),
-            max_nfev=10_000,
-        )
+        (a, b, c), _ = curve_fit(curve, dialogues, success, guess, bounds=bounds, max_nfev=10_000)
     if a <= HITTING_LINE:
         return math.inf
     return float(c * math.sqrt(max(0.0, math.log(b / (a - HITTING_LINE)))))

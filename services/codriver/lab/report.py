@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from codriver import files
+from codriver.domain.table import write_csv
 from codriver.lab.episode import Outcome
 from codriver.lab.evaluation import Means
 from codriver.lab.measures import moving_mean
@@ -93,6 +96,10 @@ def _help_curve(curves: Curves) -> str:
         axes.plot([0, *accumulate(curves.fallback)], color=GREY, label="answered by the fallback")
     axes.set_xlim(left=0)
     return as_svg(axes)
+
+
+def write_table(path: Path, table: Grid) -> None:
+    files.write(path, write_csv(table[0], table[1:]))
 
 
 def page(

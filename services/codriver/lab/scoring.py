@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from codriver.dialogue.acts import THIS, Acts, slot_in_question
 from codriver.dialogue.belief import Belief, Chances
 from codriver.domain.domain import Domain
-from codriver.lab.dstc2 import Label, Turn
+from codriver.lab.dstc2 import Label, LoggedTurn
 
 
 @dataclass
@@ -69,7 +69,11 @@ class TrackerScores:
     method: Measure = field(default_factory=Measure)
     requested: Measure = field(default_factory=Measure)
 
-    def add(self, turns: list[Turn], labels: list[Label], beliefs: list[Belief]) -> None:
+    @property
+    def measures(self) -> dict[str, Measure]:
+        return {"joint goal": self.joint_goal, "method": self.method, "requested": self.requested}
+
+    def add(self, turns: list[LoggedTurn], labels: list[Label], beliefs: list[Belief]) -> None:
         informable = self.domain.informable
         goal_raised = method_raised = False
         requests: dict[str, None] = {}

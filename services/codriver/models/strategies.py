@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from codriver.errors import BadInput
-
 DELTA = 1.0  # The largest extra reward.
 ASKS = ("early", "random", "important", "uncertain", "failing", "uncertain+failing", "unsure")
 
@@ -24,6 +22,10 @@ class Strategy:
     @property
     def architecture(self) -> str:
         return "two-headed dqn" if self.network == "dqn" and "failing" in self.ask else self.network
+
+    @property
+    def taught(self) -> bool:
+        return self.teacher_gives != "nothing"
 
     @property
     def paced(self) -> bool:
@@ -50,8 +52,5 @@ STRATEGIES = {
 
 
 def strategy_named(name: str, ask: str | None = None) -> Strategy:
-    if name not in STRATEGIES:
-        raise BadInput(f"'{name}' is not one of {', '.join(STRATEGIES)}")
-    if ask is not None and ask not in ASKS:
-        raise BadInput(f"'{ask}' is not one of {', '.join(ASKS)}")
+    """Settings has checked both names."""
     return replace(STRATEGIES[name], ask=ask) if ask else STRATEGIES[name]

@@ -11,12 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from codriver import files
-from codriver.domain.table import write_csv
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, figure_svg
-from codriver.lab.report import Grid, page
+from codriver.lab.report import page, write_table
 from codriver.lab.seeking import tables
 from codriver.lab.seeking.states import ACTIONS, ITEMS, SLOTS
-from codriver.lab.seeking.study import FIXED_RATE, TEST_DIALOGUES, Plan, Results, Run
+from codriver.lab.seeking.study import FIXED_RATE, TEST_DIALOGUES, Results, SeedRun, StudyConfig
 
 COLOURS = {"sarsa": ORANGE, FIXED_RATE: PURPLE, "ours": BLUE}
 # Pale but for presenting, which is what the maps are about.
@@ -24,14 +23,14 @@ ACTION_COLOURS = ("#ffffff", "#d9dde3", "#f6d3b5", "#bcd6f2", GREEN)
 MAP_TURN = 5  # Late enough for any slots to be reached, and long before the cap matters.
 
 
-def save_study(out: Path, plan: Plan, results: Results) -> None:
+def save_study(out: Path, config: StudyConfig, results: Results) -> None:
     plots = {"Learning: the exact reward of the policy so far": learning_curves(results)}
     for name in ("sarsa", "ours", "optimum"):
         plots[f"When it presents: {name}"] = policy_maps(results, name)
     svgs = {title: figure_svg(figure) for title, figure in plots.items()}
     facts = {
-        "Seeds": len(plan.seeds),
-        **{f"Dialogues to train {name}": f"{n:,}" for name, (_, n) in plan.learners.items()},
+        "Seeds": len(config.seeds),
+        **{f"Dialogues to train {name}": f"{n:,}" for name, (_, n) in config.learners.items()},
         "Threshold": "the best of SS, LS, SL and LL (short or long dialogues, then lists)",
         "Bands": "from the worst seed to the best",
         "Maps": f"the first seed after {MAP_TURN} turns, including states that it seldom meets",
@@ -48,8 +47,8 @@ def save_study(out: Path, plan: Plan, results: Results) -> None:
         "Distance from the optimum": tables.distance_table(results),
         tested: tables.tested_table(results),
     }
-    _write_csv(out / "results.csv", tables.results_csv(results))
-    _write_csv(out / "tests.csv", tables.tests_csv(results, plan.seeds))
+    write_table(out / "results.csv", tables.results_csv(results))
+    write_table(out / "tests.csv", tables.tests_csv(results, config.seeds))
     files.write(out / "report.html", page("Information seeking", facts, figures, svgs, grids))
 
 
@@ -93,11 +92,7 @@ def policy_maps(results: Results, name: str) -> Figure:
     return _finish(figure, keys, "hits", "slots: unconfirmed, confirmed")
 
 
-def _write_csv(path: Path, grid: Grid) -> None:
-    files.write(path, write_csv(grid[0], grid[1:]))
-
-
-def _panels(figure: Figure, results: Results) -> Iterator[tuple[Axes, list[Run]]]:
+def _panels(figure: Figure, results: Results) -> Iterator[tuple[Axes, list[SeedRun]]]:
     for place, (condition, runs) in enumerate(results.items(), 1):
         axes = figure.add_subplot(-(-len(results) // 4), 4, place, xscale="log")
         axes.set_title("{}, {} noise\nitem {}, turn {}".format(*condition.cells), fontsize=9)

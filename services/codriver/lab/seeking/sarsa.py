@@ -8,6 +8,7 @@ import numpy as np
 
 from codriver.lab.seeking.states import (
     ACTIONS,
+    HITS,
     ITEMS,
     SLOTS,
     START,
@@ -26,21 +27,10 @@ HALVINGS = 6  # Of exploration, over the whole of training.
 TILINGS = 4  # `value` is written out for this many.
 _BANDS = math.ceil(math.log2(ITEMS)) + 1  # Each spans a doubling of the hits.
 _SHAPE = (len(SLOTS), len(ACTIONS), TILINGS, _BANDS)
+_BAND = (np.log2(HITS)[:, None] + np.arange(TILINGS) / TILINGS).astype(int)  # [hits - 1, tiling]
+_FIRST_BAND = np.arange(math.prod(_SHAPE)).reshape(_SHAPE)[..., 0]
 # The weights that sum to the value of [slots][hits - 1][action].
-_TILES = [
-    [
-        [
-            tuple(
-                ((slots * len(ACTIONS) + action) * TILINGS + tiling) * _BANDS
-                + int(math.log2(hits) + tiling / TILINGS)
-                for tiling in range(TILINGS)
-            )
-            for action in range(len(ACTIONS))
-        ]
-        for hits in range(1, ITEMS + 1)
-    ]
-    for slots in range(len(SLOTS))
-]
+_TILES: list[list[list[list[int]]]] = (_FIRST_BAND[:, None] + _BAND[:, None]).tolist()
 
 
 def learn(
@@ -63,11 +53,11 @@ def learn(
 
 def _talk(world: World, weights: list[float], rng: Random, exploration: float, rate: float) -> None:
     # Lists and floats: on four weights at a time they are several times faster than arrays.
-    def value(tiles: tuple[int, ...]) -> float:
+    def value(tiles: list[int]) -> float:
         a, b, c, d = tiles
         return weights[a] + weights[b] + weights[c] + weights[d]
 
-    def choose(state: State) -> tuple[int, tuple[int, ...]]:
+    def choose(state: State) -> tuple[int, list[int]]:
         tiles, actions = _TILES[state[1]][state[2] - 1], legal(state)
         if rng.random() < exploration:
             action = rng.choice(actions)

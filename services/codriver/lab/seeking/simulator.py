@@ -1,5 +1,6 @@
 """Sampled dialogues."""
 
+from collections import Counter
 from random import Random
 
 from codriver.lab.seeking.states import ITEMS, PRESENT, SLOTS, START, Policy, State
@@ -11,16 +12,9 @@ class Simulator:
         self._condition, self._draw = condition, rng.random
         self._monotonic = condition.database == "monotonic"
         # One entry for each percent, so that drawing an answer is one look-up.
+        answers = {a: [*Counter(row).elements()] for a, row in BIGRAMS[condition.noise].items()}
         self._effects = [
-            {
-                action: [
-                    entry
-                    for answer, percent in answers.items()
-                    for entry in [effect(slots, action, answer)] * percent
-                ]
-                for action, answers in BIGRAMS[condition.noise].items()
-                if action in slots.legal
-            }
+            {a: [effect(slots, a, x) for x in answers[a]] for a in {*slots.legal} - {PRESENT}}
             for slots in SLOTS
         ]
 

@@ -38,6 +38,7 @@ SLOTS = tuple(
     for confirmed in range(known + 1)
 )
 LEGAL = tuple(slots.legal for slots in SLOTS)
+_ALLOWED = np.array([[action in allowed for allowed in LEGAL] for action in range(len(ACTIONS))])
 HITS = np.arange(1, ITEMS + 1)
 
 # Turns taken, an index into SLOTS, and hits. A plain tuple, as training makes millions of them.
@@ -61,17 +62,9 @@ class World(Protocol):
 
 def greedy(values: NDArray[np.float64]) -> Policy:
     """The best legal action by values[action, slots, hits - 1], for one turn."""
-    return np.asarray((values + _FORBIDDEN).argmax(axis=0), np.int8)
+    return np.asarray(np.where(_ALLOWED[..., None], values, -np.inf).argmax(axis=0), np.int8)
 
 
 def new_policy() -> Policy:
     """It presents everywhere, as every policy must on the last turn."""
     return np.full(POLICY_SHAPE, PRESENT, np.int8)
-
-
-_FORBIDDEN = np.array(
-    [
-        [[0.0 if action in allowed else -np.inf] for allowed in LEGAL]
-        for action in range(PRESENT + 1)
-    ]
-)

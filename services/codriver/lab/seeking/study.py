@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
-from codriver.lab.seeking import ours, sarsa
+from codriver.lab.seeking import model_based, sarsa
 from codriver.lab.seeking.exact import discounted_policy, true_model
 from codriver.lab.seeking.planning import best_policy, expected_reward
 from codriver.lab.seeking.simulator import Simulator, play
@@ -21,22 +21,22 @@ FIXED_RATE, DISCOUNTED = "fixed-rate sarsa", "discounted optimum"
 CHECKPOINTS = (100, 300, 1_000, 3_000, 9_600, 16_000, 32_000, 64_000)
 
 
-class Learner(NamedTuple):
+class Algorithm(NamedTuple):
     learn: Callable[[World, Random, Sequence[int]], Iterator[Policy]]
     dialogues: int
 
 
 LEARNERS = {
-    "sarsa": Learner(sarsa.learn, sarsa.DIALOGUES),
-    FIXED_RATE: Learner(partial(sarsa.learn, fixed_rate=True), sarsa.DIALOGUES),
-    "ours": Learner(ours.learn, sarsa.DIALOGUES // 10),
+    "sarsa": Algorithm(sarsa.learn, sarsa.DIALOGUES),
+    FIXED_RATE: Algorithm(partial(sarsa.learn, fixed_rate=True), sarsa.DIALOGUES),
+    "ours": Algorithm(model_based.learn, sarsa.DIALOGUES // 10),
 }
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyConfig:
     seeds: range
-    learners: dict[str, Learner]
+    learners: dict[str, Algorithm]
     conditions: Sequence[Condition] = CONDITIONS
 
 
@@ -47,28 +47,28 @@ class Score(NamedTuple):
     curve: dict[int, float]  # The exact reward, by dialogues of training.
 
 
-Run = dict[str, Score]  # By policy. "threshold" is the best of the four.
-Results = dict[Condition, list[Run]]  # A run for each seed.
+SeedRun = dict[str, Score]  # By policy. "threshold" is the best of the four.
+Results = dict[Condition, list[SeedRun]]  # A run for each seed.
 
 
-def protocol(quick: bool, seeds: int | None = None) -> Plan:
+def study_config(quick: bool, seeds: int | None = None) -> StudyConfig:
     learners = {name: LEARNERS[name] for name in LEARNERS if not (quick and name == FIXED_RATE)}
-    return Plan(range(seeds or (1 if quick else 5)), learners)
+    return StudyConfig(range(seeds or (1 if quick else 5)), learners)
 
 
 def run_study(
-    plan: Plan, jobs: int = -1, progress: Callable[[int], None] = lambda done: None
+    config: StudyConfig, jobs: int = -1, progress: Callable[[int], None] = lambda done: None
 ) -> Results:
-    cases = [(condition, seed) for condition in plan.conditions for seed in plan.seeds]
-    results: Results = {condition: [] for condition in plan.conditions}
+    cases = [(condition, seed) for condition in config.conditions for seed in config.seeds]
+    results: Results = {condition: [] for condition in config.conditions}
     with Parallel(n_jobs=jobs, return_as="generator", batch_size=1) as parallel:
-        for done, run in enumerate(parallel(delayed(_run)(plan, *case) for case in cases)):
+        for done, run in enumerate(parallel(delayed(_run)(config, *case) for case in cases)):
             results[cases[done][0]].append(run)
             progress(done + 1)
     return results
 
 
-def _run(plan: Plan, condition: Condition, seed: int) -> Run:
+def _run(config: StudyConfig, condition: Condition, seed: int) -> SeedRun:
     model, label = true_model(condition), f"{seed} {' '.join(condition.cells)}"
 
     def score(policy: Policy, curve: dict[int, float] | None = None) -> Score:
@@ -77,7 +77,7 @@ def _run(plan: Plan, condition: Condition, seed: int) -> Run:
 
     run = {name: score(threshold_policy(*limits)) for name, limits in THRESHOLDS.items()}
     run["threshold"] = max(run.values(), key=lambda each: each.exact)
-    for name, (learn, dialogues) in plan.learners.items():
+    for name, (learn, dialogues) in config.learners.items():
         checkpoints = [*(done for done in CHECKPOINTS if done < dialogues), dialogues]
         world = Simulator(condition, Random(f"train {label}"))
         policies = list(learn(world, Random(f"explore {label}"), checkpoints))

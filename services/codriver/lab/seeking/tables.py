@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 from codriver.lab.measures import estimate, paired_p
 from codriver.lab.report import Grid
 from codriver.lab.seeking.published import PUBLISHED
-from codriver.lab.seeking.study import Results, Run, Score
+from codriver.lab.seeking.study import Results, Score, SeedRun
 from codriver.lab.seeking.thresholds import THRESHOLDS
 
 CONDITION = ["database", "noise", "item_penalty", "turn_penalty"]
@@ -19,13 +19,7 @@ def learners(results: Results) -> list[str]:
 
 
 def results_csv(results: Results) -> Grid:
-    return [
-        CONDITION + MAIN,
-        *(
-            [*condition.cells, *(f"{_exact(runs, name):.4f}" for name in MAIN)]
-            for condition, runs in results.items()
-        ),
-    ]
+    return _table(results, CONDITION, MAIN, lambda runs, name: f"{_exact(runs, name):.4f}")
 
 
 def tests_csv(results: Results, seeds: range) -> Grid:
@@ -39,27 +33,19 @@ def tests_csv(results: Results, seeds: range) -> Grid:
 
 
 def exact_table(results: Results) -> Grid:
-    names = ["threshold", *learners(results), "optimum"]
-    rows = [_SHORT + names]
-    for condition, runs in results.items():
-        means = (estimate([run[name].exact for run in runs]) for name in names)
-        cells = (
-            f"{mean:.1f} ± {margin:.1f}".removesuffix(" ± nan")
-            if runs[0][name].curve
-            else f"{mean:.1f}"
-            for name, (mean, margin) in zip(names, means, strict=True)
-        )
-        rows.append([*condition.cells, *cells])
-    return rows
+    def cell(runs: list[SeedRun], name: str) -> str:
+        found = estimate([run[name].exact for run in runs])
+        return f"{found if runs[0][name].curve else found.mean:.1f}"
+
+    return _table(results, _SHORT, ["threshold", *learners(results), "optimum"], cell)
 
 
 def distance_table(results: Results) -> Grid:
+    def cell(runs: list[SeedRun], name: str) -> str:
+        return f"{runs[0]['optimum'].exact - _exact(runs, name):z.1f}"
+
     names = [name for name in _any_run(results) if name not in ("threshold", "optimum")]
-    rows = [_SHORT + names]
-    for condition, runs in results.items():
-        best = runs[0]["optimum"].exact
-        rows.append([*condition.cells, *(f"{best - _exact(runs, name):z.1f}" for name in names)])
-    return rows
+    return _table(results, _SHORT, names, cell)
 
 
 def tested_table(results: Results) -> Grid:
@@ -76,7 +62,7 @@ def tested_table(results: Results) -> Grid:
 
 def verdicts(results: Results) -> Grid:
     """For each learner and each seed, the number of conditions in which a claim holds."""
-    claims: dict[str, Callable[[Run, str], bool]] = {
+    claims: dict[str, Callable[[SeedRun, str], bool]] = {
         "exact reward at least the best threshold's": lambda run, name: (
             run[name].exact >= run["threshold"].exact
         ),
@@ -110,28 +96,36 @@ def agreement(results: Results) -> tuple[int, int]:
     return sum(map(_agrees, scores)), len(scores)
 
 
+def _table(
+    results: Results, header: list[str], names: list[str], cell: Callable[[list[SeedRun], str], str]
+) -> Grid:
+    """A row for each condition, and a column for each policy."""
+    rows = ([*each.cells, *(cell(runs, name) for name in names)] for each, runs in results.items())
+    return [header + names, *rows]
+
+
 def _agrees(score: Score) -> bool:
     mean, margin = estimate(score.tests)
     return abs(mean - score.exact) <= margin
 
 
-def _any_run(results: Results) -> Run:
+def _any_run(results: Results) -> SeedRun:
     return next(iter(results.values()))[0]
 
 
-def _exact(runs: list[Run], name: str) -> float:
+def _exact(runs: list[SeedRun], name: str) -> float:
     return fmean(run[name].exact for run in runs)
 
 
-def _p(run: Run, name: str) -> float:
+def _p(run: SeedRun, name: str) -> float:
     return paired_p(run[name].tests, run["threshold"].tests)
 
 
-def _lead(run: Run, name: str) -> float:
+def _lead(run: SeedRun, name: str) -> float:
     return fmean(run[name].tests) - fmean(run["threshold"].tests)
 
 
-def _stars(run: Run, name: str) -> str:
+def _stars(run: SeedRun, name: str) -> str:
     if (p := _p(run, name)) >= 0.005:
         return ""
     return (" ***" if p < 0.001 else " **") + (" worse" if _lead(run, name) < 0 else "")

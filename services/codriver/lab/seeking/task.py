@@ -1,6 +1,7 @@
 """The conditions, the bigram user and the reward."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -71,6 +72,7 @@ CONDITIONS = tuple(
 )
 
 
+@cache
 def effect(slots: Slots, action: int, answer: str) -> Effect:
     added = min(_VALUES_GIVEN.get(answer, 0), slots.empty)
     confirmed = answer == "yes" or (action == IMPLICIT and added > 0)

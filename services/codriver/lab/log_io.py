@@ -1,7 +1,8 @@
-"""Where a log is read from, and where a store is rebuilt."""
+"""Reads a log from the file, folder or Kafka that the settings name, and finds a store to fill."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from math import inf
@@ -10,8 +11,7 @@ from typing import Any, NamedTuple
 
 from codriver import files
 from codriver.dialogue.events import DomainSet, Event, logged_at
-from codriver.dialogue.task import Task, make_task
-from codriver.domain.domain import load_domain
+from codriver.dialogue.task import Task, load_task
 from codriver.errors import BadInput
 from codriver.settings import SERVICES, Settings
 from codriver.storage import log_file, records
@@ -27,15 +27,15 @@ note = logging.getLogger(__name__).warning  # A command prints these as they are
 
 
 class Span(NamedTuple):
-    since: float | None
-    until: float | None
+    since: float | None = None
+    until: float | None = None
 
     def holds(self, event: Event) -> bool:
         until = inf if self.until is None else self.until
         return (self.since or -inf) <= logged_at(event) < until
 
 
-def of_stack(settings: Settings) -> Settings:
+def with_running_stack(settings: Settings) -> Settings:
     """A data folder that `make up` is running from stands for that stack's Kafka and Redis."""
     running = DataFolder(settings.data).listening()
     if not (running and running.cluster) or settings.given["kafka"] > settings.given["data"]:
@@ -51,26 +51,42 @@ def note_other_system(settings: Settings) -> None:
 
 
 def in_cluster(settings: Settings, server: str) -> bool:
-    """Unless --data is the firmer word, as a flag is against a variable."""
-    firmness = settings.given
-    return bool(getattr(settings, server)) and firmness["data"] <= firmness.get(server, 0)
+    """Unless --data takes precedence, as a flag does over a variable."""
+    ranks = settings.given
+    return bool(getattr(settings, server)) and ranks["data"] <= ranks.get(server, 0)
 
 
-@contextmanager
-def system_log(settings: Settings, span: Span) -> Iterator[Iterable[Event]]:
-    if in_cluster(settings, "kafka"):
+def folder_of_serve(settings: Settings, *, must_exist: bool) -> DataFolder:
+    """For `backup` and `restore`, which refuse a system in a cluster."""
+    folder, reached = DataFolder(settings.data), with_running_stack(settings)
+    only_a_stack = must_exist and folder.stack.exists() and not folder.database.exists()
+    if only_a_stack or any(in_cluster(reached, server) for server in ("kafka", "redis")):
+        raise BadInput(
+            "this system is in Kafka and Redis, and `backup` and `restore` are for the folder of "
+            "`serve`. Save its log with `codriver export` and bring it back with `codriver "
+            "replay`; docs/deploying.md has the whole procedure"
+        )
+    note_other_system(settings)
+    return folder
+
+
+def export(settings: Settings, span: Span, out: Path) -> int:
+    """Returns how many events it wrote."""
+    files.check_writable(out, folder=False)
+    if out.resolve().parent == settings.data.resolve() and out.suffix != ".jsonl":
+        raise BadInput(f"--out: in the data folder, {out.name} must end in .jsonl")
+    if in_cluster(settings := with_running_stack(settings), "kafka"):
         with closing(_kafka_log(settings, span)) as sorted_log:
-            yield sorted_log.events()
-        return
+            return log_file.write_log(out, sorted_log.events())
     if not (folder := DataFolder(settings.data)).had_database():
         raise BadInput(f"--data: {settings.data} holds no log; for one in Kafka, give --kafka")
     note_other_system(settings)
     with log_of(folder, note) as events:
-        yield filter(span.holds, events)
+        return log_file.write_log(out, filter(span.holds, events))
 
 
 @contextmanager
-def sorted_from(file: Path | None, settings: Settings, span: Span) -> Iterator[SortedLog]:
+def read_sorted(file: Path | None, settings: Settings, span: Span) -> Iterator[SortedLog]:
     if file is not None:
         sorted_log = SortedLog(enumerate(filter(span.holds, log_file.read_log(file, note))))
     elif settings.kafka:
@@ -79,7 +95,7 @@ def sorted_from(file: Path | None, settings: Settings, span: Span) -> Iterator[S
         raise BadInput("give the file that `codriver export` wrote, or --kafka")
     with closing(sorted_log):
         if not sorted_log.size:
-            within = " in that span of time" if span != (None, None) else ""
+            within = " in that span of time" if span != Span() else ""
             raise BadInput(f"{file or 'Kafka'}: holds no events{within}")
         yield sorted_log
 
@@ -88,7 +104,7 @@ def task_of(sorted_log: SortedLog, settings: Settings) -> Task:
     """The settings' domain, with the log's preset unless one was given. They must fit the log."""
     logged = sorted_log.of_kind(DomainSet)
     preset = logged[-1].preset if logged and not settings.given["preset"] else settings.preset
-    domain = records.domain_event(task := make_task(load_domain(settings.domain), preset))
+    domain = records.domain_event(task := load_task(settings.domain, preset))
     if logged and (mismatch := records.task_mismatch(logged[-1], domain)):
         raise BadInput(f"--domain: the log was made with {mismatch}; give that domain")
     if logged and logged[-1].checksum != domain.checksum:
@@ -104,12 +120,24 @@ def _kafka_log(settings: Settings, span: Span) -> SortedLog:
     return SortedLog((stamp, event) for stamp, event in stamped if span.holds(event))
 
 
-def holds_system_in_redis(settings: Settings) -> bool:
+def repair_redis(settings: Settings, file: Path | None) -> Counter[str] | None:
+    """Returns the events that its system lacked, by kind, or None if there is no such system."""
     if not in_cluster(settings, "redis"):
-        return False
+        return None
     from codriver.messaging.kafka import rebuild
 
-    return rebuild.holds_system(settings)
+    if not rebuild.holds_system(settings):
+        return None
+    if settings.kafka and not file:  # Kafka's log is read in place.
+        return rebuild.repair(settings, None)
+    with read_sorted(file, settings, Span()) as sorted_log:
+        return rebuild.repair(settings, sorted_log)
+
+
+def check_out(out: Path, source: Path | None) -> None:
+    files.check_writable(out, folder=False)
+    if source and out.resolve().is_relative_to(source.resolve()):
+        raise BadInput("--out: that would overwrite the log itself")
 
 
 def check_empty(settings: Settings) -> None:

@@ -9,31 +9,33 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from codriver import files
-from codriver.domain.table import write_csv
-from codriver.lab import companion_teaching as study
-from codriver.lab.measures import Estimate, margin, moving_mean
+from codriver.lab import measures
+from codriver.lab.companion_teaching import study
+from codriver.lab.companion_teaching.study import Result, Results
+from codriver.lab.measures import Estimate, estimate, margin, moving_mean
 from codriver.lab.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, as_svg, new_axes
-from codriver.lab.report import Grid, page
-from codriver.lab.study import Result
+from codriver.lab.report import Grid, page, write_table
 
 COLOURS = dict(zip(study.MAIN, (GREY, PURPLE, GREEN, ORANGE, BLUE), strict=True))
-Results = Mapping[str, list[Result]]
+TESTED_AT = (100, 500, 1_000, 2_000, 6_000)
+# Chen et al.'s own figures, partly read off their plots.
+PAPER_TESTS = {
+    500: {"none": 0.46, "ca": 0.50, "ea": 0.60, "eapc": 0.68},
+    6_000: {"none": 0.71, "ca": 0.70, "ea": 0.75, "eapc": 0.77},
+}
+PAPER_TRAINING = {1_000: {"none": 0.55, "ca": 0.56, "ea": 0.68, "eapc": 0.71}}
 
 
 def save_study(out: Path, results: Results, teacher: float) -> Grid:
     """Writes results.csv, learning.svg and report.html, and returns the table."""
-    summaries = {name: study.summarize(runs) for name, runs in results.items()}
-    names = study.Summary._fields
-    table = [
-        ["scheme", *(name.replace("_", " ") for name in names)],
-        *([arm, *map(_shown, names, summary)] for arm, summary in summaries.items()),
-    ]
-    header = ["scheme", *(name + part for name in names for part in ("", "_margin"))]
-    rows = (
-        [arm, *(x for figure in summary for x in _cells(figure))]
-        for arm, summary in summaries.items()
-    )
-    files.write(out / "results.csv", write_csv(header, rows))
+    summaries = {arm: _summary(runs) for arm, runs in results.items()}
+    names = [*summaries["guided"]]
+    table = [["scheme", *(name.replace("_", " ") for name in names)]]
+    rows = [["scheme", *(name + part for name in names for part in ("", "_margin"))]]
+    for arm, summary in summaries.items():
+        table.append([arm, *map(_shown, names, summary.values())])
+        rows.append([arm, *(cell for figure in summary.values() for cell in _cells(figure))])
+    write_table(out / "results.csv", rows)
 
     main = _training(results, teacher, 100, study.SAFE_UNTIL)
     long = _training(results, teacher, 1_000)
@@ -55,11 +57,28 @@ def save_study(out: Path, results: Results, teacher: float) -> Grid:
     return table
 
 
+def _summary(results: list[Result]) -> dict[str, Estimate | float | None]:
+    """Means over seeds. A test that the arm did not take is None."""
+    success = np.array([result.success for result in results])
+    tests = {done: [result.tests[done][0] for result in results] for done in results[0].tests}
+    # The fitted curve has one bend, so the early tests count only if the line is crossed early.
+    regular = [done for done in tests if done > study.EARLY]
+    slow = regular and np.mean(tests[regular[0]]) < measures.HITTING_LINE
+    fitted = regular if slow else list(tests)
+    return {
+        "taught_turns": estimate([sum(result.taught) for result in results]),
+        "failed_in_1000": estimate((1 - success[:, : study.OPENING]).sum(axis=1)),
+        "worst_100": measures.worst_window(success[:, : study.SAFE_UNTIL], 100),
+        "risk_index": estimate(measures.risk_index(success)),
+        "hitting_time": measures.hitting_time(fitted, np.mean([tests[n] for n in fitted], axis=1)),
+        **{f"test_{n}": estimate(tests[n]) if n in tests else None for n in TESTED_AT},
+    }
+
+
 def _shown(measure: str, figure: Estimate | float | None) -> str:
     if not isinstance(figure, Estimate):
         return "" if figure is None else "never" if math.isinf(figure) else f"{figure:,.0f}"
-    digits = 3 if measure.startswith(("test", "worst")) else 0
-    return f"{figure.mean:,.{digits}f} ± {figure.margin:,.{digits}f}".removesuffix(" ± nan")
+    return f"{figure:,.3f}" if measure.startswith(("test", "worst")) else f"{figure:,.0f}"
 
 
 def _cells(figure: Estimate | float | None) -> list[str]:
@@ -68,9 +87,9 @@ def _cells(figure: Estimate | float | None) -> list[str]:
 
 
 def _published() -> Grid:
-    rows = {f"test at {done:,}": row for done, row in study.PAPER_TESTS.items()}
-    rows |= {f"training, first {done:,}": row for done, row in study.PAPER_TRAINING.items()}
-    strategies = list(study.PAPER_TESTS[500])
+    rows = {f"test at {done:,}": row for done, row in PAPER_TESTS.items()}
+    rows |= {f"training, first {done:,}": row for done, row in PAPER_TRAINING.items()}
+    strategies = list(PAPER_TESTS[500])
     return [
         ["", *strategies],
         *([name, *(f"{row[s]:.2f}" for s in strategies)] for name, row in rows.items()),
@@ -100,7 +119,7 @@ def _training(results: Results, teacher: float, window: int, until: int | None =
     for name in study.MAIN:
         ends, curves = moving_mean([result.success[:until] for result in results[name]], window)
         _band(axes, name, results, ends[::10], curves[:, ::10])
-    return _finish(axes, teacher, study.PAPER_TRAINING if window == 1_000 else {})
+    return _finish(axes, teacher, PAPER_TRAINING if window == 1_000 else {})
 
 
 def _tests(results: Results, teacher: float) -> str:
@@ -108,7 +127,7 @@ def _tests(results: Results, teacher: float) -> str:
     for name in study.MAIN:
         by_seed = [[means[0] for means in result.tests.values()] for result in results[name]]
         _band(axes, name, results, list(results[name][0].tests), by_seed)
-    return _finish(axes, teacher, study.PAPER_TESTS)
+    return _finish(axes, teacher, PAPER_TESTS)
 
 
 def _costs(results: Results) -> str:

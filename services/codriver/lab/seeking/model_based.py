@@ -1,4 +1,4 @@
-"""Our learner: fit a model to the dialogues so far, and plan on it.
+"""The learner that results call `ours`: fit a model to the dialogues so far, and plan on it.
 
 It sees states and rewards alone. It assumes three things about any such task, and no numbers:
 
@@ -34,7 +34,8 @@ EXPLORATION = 0.1
 NEIGHBOURHOOD = 0.1  # The width of the smoothing, in log(hits).
 ENDED = -1
 
-Turn = tuple[int, int, int, int, int, float]  # Slots, hits, action, next slots, next hits, reward.
+# Slots, hits, action, next slots, next hits, reward.
+Transition = tuple[int, int, int, int, int, float]
 Indices = NDArray[np.intp]
 _COUNTS = np.array(SLOTS)
 _NEAR = np.exp(-np.abs(np.log(HITS[:, None] / HITS)) / NEIGHBOURHOOD)
@@ -51,7 +52,7 @@ def learn(world: World, rng: Random, checkpoints: Sequence[int]) -> Iterator[Pol
             yield policy
 
 
-def _talk(world: World, policy: Policy | None, rng: Random) -> Iterator[Turn]:
+def _talk(world: World, policy: Policy | None, rng: Random) -> Iterator[Transition]:
     state: State | None = START
     while state:
         turns, slots, hits = state
