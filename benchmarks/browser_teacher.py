@@ -67,7 +67,7 @@ def decide(screen, offered):
     return next((action for action in [*wanted, "offer"] if action in offered), offered[0])
 
 
-class OnPaper:
+class WithoutBrowser:
     """The same teacher without the browser, to measure its own success."""
 
     def choose(self, situations):
@@ -108,7 +108,7 @@ def teach(browser, data, seed):
 
 
 def main(seeds):
-    print(f"The teacher itself: {evaluate(TASK, OnPaper(), TESTS, 0)}")
+    print(f"The teacher itself: {evaluate(TASK, WithoutBrowser(), TESTS, 0)}")
     waits = []
     with chromium() as browser:
         for seed in seeds:

@@ -19,7 +19,8 @@ class Thankful(Caller):
     def hear(self, said):
         if not self._thanks:
             self._question = super().hear(said)
-            asks = self._question and said[0].type == "offer" and self.meant[0].type == "request"
+            offered = self._question and said[0].type == "offer"
+            asks = offered and self.user.last_said[0].type == "request"
             self._thanks = int(bool(asks) and self._luck.random() < THANKFUL)
         else:
             self.turns += 1

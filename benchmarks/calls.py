@@ -135,15 +135,15 @@ def load(client, callers, seconds=SECONDS):
     latencies = []
 
     async def caller(stop):
-        await (line := client()).connect()
+        await (connection := client()).connect()
         while time.perf_counter() < stop:
-            dialogue = await line.start(number := next(NUMBERS))
+            dialogue = await connection.start(number := next(NUMBERS))
             for turn, act in enumerate(script(number), 1):
                 sent = time.perf_counter()
-                assert await line.say(dialogue, turn, act)
+                assert await connection.say(dialogue, turn, act)
                 latencies.append(1e3 * (time.perf_counter() - sent))
-            await line.end(dialogue)
-        await line.close()
+            await connection.end(dialogue)
+        await connection.close()
 
     async def everybody():
         await asyncio.gather(*(caller(started + seconds) for _ in range(callers)))

@@ -12,18 +12,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from codriver.dialogue.acts import WELCOME, slot_in_question
+from codriver.bot import make_pipeline
+from codriver.dialogue.acts import WELCOME
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.nbest import validate_nbest
-from codriver.dialogue.situation import Situation
-from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import TemplateNlg
+from codriver.dialogue.events import NO_UTTERANCE
+from codriver.dialogue.task import load_task
+from codriver.dialogue.turn import Turn
 from codriver.domain.domain import Domain, load_domain
 from codriver.domain.importer.folder import import_domain
 from codriver.domain.table import write_csv
 from codriver.models.features import featurize
-from codriver.models.rules import RulePolicy
-from codriver.tracker.rules import Tracker
+from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
+from codriver.teacher.arbiter import Arbiter
 from codriver.understanding.reader import BuiltInReader
 
 SIZES = (110, 100_000)
@@ -65,12 +65,11 @@ def script(domain: Domain, chance: random.Random) -> list[str]:
     ]
 
 
-class Bot:
+class Timed:
     def __init__(self, folder: Path) -> None:
-        self.domain = load_domain(folder)
-        self.task = make_task(self.domain)
-        self.understanding, self.nlg = BuiltInReader(self.domain), TemplateNlg(self.domain)
-        self.tracker, self.rules = Tracker(self.domain), RulePolicy(self.task)
+        self.domain = (task := load_task(folder, "default")).domain
+        arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=True)
+        self.pipeline = make_pipeline(task, arbiter, read=BuiltInReader(self.domain).read)
 
     def seconds_per_turn(self, seed: int) -> float:
         chance = random.Random(seed)
@@ -80,13 +79,9 @@ class Bot:
             belief, said = Belief(), WELCOME
             for text in texts:
                 self.domain.items.matching.cache_clear()
-                heard = self.understanding.read([(text, 1.0)], said)
-                heard, _ = validate_nbest(self.domain, heard, slot_in_question(said))
-                belief = self.tracker.update(belief, said, heard)
-                situation = Situation(self.domain, belief)
-                featurize(situation)
-                said = self.task.actions.perform(self.rules.choose([situation])[0], situation)
-                self.nlg.generate(said, belief)
+                self.pipeline.run([turn := Turn(NO_UTTERANCE, belief, said, [(text, 1.0)])])
+                featurize(turn.situation)
+                belief, said = turn.belief, turn.acts
         return (time.process_time() - started) / sum(map(len, scripts))
 
 
@@ -99,7 +94,7 @@ def main() -> None:
             started = time.process_time()
             import_domain(source, None, folder)
             imported = time.process_time()
-            bots.append(Bot(folder))
+            bots.append(Timed(folder))
             costs.append(
                 f"import {imported - started:.2f} s, load {time.process_time() - imported:.2f} s"
             )

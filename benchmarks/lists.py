@@ -8,6 +8,7 @@ Usage: python -m benchmarks.lists tune DOMAIN_DIR
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.guided import seeds_from
+from codriver.dialogue.actions import Chooser
 from codriver.dialogue.lists import items_of
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import Task, make_task
@@ -25,7 +27,6 @@ from codriver.domain.table import read_csv
 from codriver.lab.evaluation import evaluate
 from codriver.lab.measures import estimate
 from codriver.lab.training import TrainingConfig, train
-from codriver.models.chooser import Chooser
 from codriver.models.list_rules import ListRules
 from codriver.models.rules import RulePolicy, Thresholds
 from scripts.search import climb
@@ -35,6 +36,27 @@ ITEM_COSTS = (0.1, 1.0)
 TUNING_CALLERS, TEST_CALLERS = 2_000, 3_000
 DIALOGUES = 4_000
 LEAST_GAIN = 0.05
+
+
+@dataclass(frozen=True)
+class TunableLists(ListRules):
+    """With further thresholds, which make the tuned policy a harder baseline."""
+
+    present_late_up_to: int = 10  # Matches, from the caller's turn number `late_from`.
+    late_from: int = 6
+    present_from: int = 2  # One match is presented as an offer with all its facts.
+    present_open_slots: int = 0  # With fewer slots unsettled than these, offer one item.
+
+    def worth_presenting(self, situation: Situation) -> bool:
+        known, late = situation.known, situation.belief.turn >= self.late_from
+        most = self.present_late_up_to if late else self.present_up_to
+        unsettled = sum(slot not in known for slot in situation.domain.askable)
+        return (
+            not situation.fits
+            and self.present_from <= len(situation.matches) <= most
+            and unsettled >= self.present_open_slots
+            and all(situation.slots[slot].chance >= self.present_sure_above for slot in known)
+        )
 
 
 def among(*values: float) -> Callable[[Any], Sequence[float]]:
@@ -68,9 +90,16 @@ ASKING = {
 TUNED: dict[float, tuple[Thresholds, ListRules]] = {
     0.1: (
         Thresholds(),
-        ListRules(10, 0, present_open_slots=3, implicit_below=1.0, implicit_above=0.35),
+        TunableLists(
+            10, present_late_up_to=0, present_open_slots=3, implicit_below=1.0, implicit_above=0.35
+        ),
     ),
-    1.0: (Thresholds(), ListRules(5, 2, late_from=3, present_open_slots=4, implicit_below=1.0)),
+    1.0: (
+        Thresholds(),
+        TunableLists(
+            5, present_late_up_to=2, late_from=3, present_open_slots=4, implicit_below=1.0
+        ),
+    ),
 }
 
 
@@ -118,7 +147,8 @@ def tune(task: Task) -> tuple[Thresholds, ListRules]:
         return evaluate(task, policy, TUNING_CALLERS, TUNING_SEED).reward
 
     assert task.domain.spec.lists
-    best, last = (Thresholds(), ListRules.at(task.domain.spec.lists)), None
+    most = ListRules.at(task.domain.spec.lists).present_up_to
+    best, last = (Thresholds(), TunableLists(most, present_late_up_to=most)), None
     while best != last:
         asking, listing = last = best
         listing = climb(listing, LISTING, partial(reward, asking), LEAST_GAIN)
@@ -137,7 +167,7 @@ def compare(folder: Path, item_cost: float, seed: int) -> dict[str, Figures]:
     task = task_at(folder, item_cost)
     tuned = RulePolicy(task, *TUNED[item_cost])
     policies: dict[str, Chooser] = {
-        "never a list": RulePolicy(task, lists=ListRules(0, 0)),
+        "never a list": RulePolicy(task, lists=ListRules(present_up_to=0)),
         "default thresholds": RulePolicy(task),
         "tuned thresholds": tuned,
         "learned": student_of(task, tuned, seed),

@@ -42,10 +42,10 @@ def tenfold():
 
 async def _leave_open(client, dialogues):
     async def caller():
-        await (line := client()).connect()
+        await (connection := client()).connect()
         for number in numbers:
-            await line.say(await line.start(number), 1, script(number)[1])
-        await line.close()
+            await connection.say(await connection.start(number), 1, script(number)[1])
+        await connection.close()
 
     numbers = iter(range(dialogues))
     await asyncio.gather(*(caller() for _ in range(64)))
@@ -88,44 +88,44 @@ def crowd():
         rest(system.pid)
         for connected in (True, False):
             counts, waits = uvloop.run(_crowd(system.client(), connected))
-            lines = "open connections" if connected else "new connections"
-            report(f"{CROWD:,} callers within {RUSH} s, on {lines}", dict(counts))
-            report("    slowest seconds", {kind: round(max(waits[kind]), 1) for kind in waits})
+            kind = "open connections" if connected else "new connections"
+            report(f"{CROWD:,} callers within {RUSH} s, on {kind}", dict(counts))
+            report("    slowest seconds", {wait: round(max(waits[wait]), 1) for wait in waits})
             report("    dialogues left open", system.get("v1/status").json()["open_dialogues"])
 
 
 async def _crowd(client, connected):
-    counts, waits, lines = Counter(), defaultdict(list), [client() for _ in range(CROWD)]
-    for line in lines if connected else ():
-        await line.connect()
+    counts, waits, connections = Counter(), defaultdict(list), [client() for _ in range(CROWD)]
+    for connection in connections if connected else ():
+        await connection.connect()
 
-    async def caller(number, line):
+    async def caller(number, connection):
         await asyncio.sleep(RUSH * number / CROWD)
         rang, dialogue = time.perf_counter(), None
         if not connected:
-            await line.connect()
+            await connection.connect()
         try:
-            dialogue = await line.start(number)
+            dialogue = await connection.start(number)
         except Refused as refusal:
             counts[f"not let in ({refusal})"] += 1
         waits["start"].append(time.perf_counter() - rang)
         if dialogue:
             for turn, act in enumerate(script(number), 1):
                 sent = time.perf_counter()
-                while not await said(line, dialogue, turn, act):
+                while not await said(connection, dialogue, turn, act):
                     await asyncio.sleep(1)
                 waits["turn"].append(time.perf_counter() - sent)
-            await line.end(dialogue)
+            await connection.end(dialogue)
             counts["finished"] += 1
-        await line.close()
+        await connection.close()
 
-    async def said(line, *turn):
+    async def said(connection, *turn):
         try:
-            return await line.say(*turn)
+            return await connection.say(*turn)
         except Refused:
             counts["turns sent again"] += 1
 
-    await asyncio.gather(*map(caller, count(), lines))
+    await asyncio.gather(*map(caller, count(), connections))
     return counts, waits
 
 

@@ -22,14 +22,16 @@ from benchmarks.items import invent
 from benchmarks.reporting import report
 from benchmarks.systems import TOKEN, scratch, serve
 from codriver import limits
-from codriver.dialogue.acts import WELCOME, Act, slot_in_question
+from codriver.bot import make_pipeline
+from codriver.dialogue.acts import WELCOME, Act
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.nbest import validate_nbest
+from codriver.dialogue.events import NO_UTTERANCE
+from codriver.dialogue.task import make_task
+from codriver.dialogue.turn import Turn
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, Domain, load_domain
 from codriver.domain.english import english
 from codriver.domain.importer.folder import import_domain
 from codriver.gateway.schema import TurnBody
-from codriver.tracker.rules import Tracker
 from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.reader import BuiltInReader
 
@@ -44,7 +46,7 @@ Pattern = tuple[tuple[Word, str], ...]  # Words, each with what follows it. It i
 class Search:
     def __init__(self, domain: Domain) -> None:
         self.domain, self.chance = domain, random.Random(0)
-        self.reader, self.tracker = BuiltInReader(domain), Tracker(domain)
+        self.pipeline = make_pipeline(make_task(domain), read=BuiltInReader(domain).read)
         slot, names = domain.askable[0], domain.values[domain.name_slot]
         facts = [Act("inform", slot, domain.values[slot][0])] * 4
         shown = names[: limits.LONGEST_LIST if domain.spec.lists else 1]
@@ -95,10 +97,8 @@ class Search:
         for _ in range(repeats):
             started = time.process_time()
             (given := CallerInput(*TurnBody.model_validate_json(body).plain())).check()
-            heard = given.hypotheses or self.reader.read(given.texts, said)
-            self.tracker.update(
-                Belief(), said, validate_nbest(self.domain, heard, slot_in_question(said))[0]
-            )
+            utterance = NO_UTTERANCE._replace(hypotheses=given.hypotheses or ())
+            self.pipeline.run([Turn(utterance, Belief(), said, given.texts)], until="search")
             times.append(time.process_time() - started)
         return min(times)
 

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
+from codriver.bot import make_pipeline
 from codriver.dialogue.acts import (
     WELCOME,
     Act,
@@ -18,14 +19,17 @@ from codriver.dialogue.acts import (
     Hypothesis,
     act_fields,
     hypothesis_fields,
-    slot_in_question,
 )
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import BudgetSet, DialogueEnded, DialogueStarted
-from codriver.dialogue.nbest import validate_nbest
-from codriver.dialogue.situation import Situation
+from codriver.dialogue.events import (
+    NO_UTTERANCE,
+    TEACHER,
+    BudgetSet,
+    DialogueEnded,
+    DialogueStarted,
+)
 from codriver.dialogue.task import make_task
-from codriver.dialogue.wording import TemplateNlg
+from codriver.dialogue.turn import Decision, Turn
 from codriver.domain.domain import SPEC_FILE, Domain, load_domain
 from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput, CodriverError, explain
@@ -33,7 +37,6 @@ from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.schema import TurnBody
 from codriver.storage.log_file import read_log, write_log
 from codriver.storage.sorted_log import SortedLog
-from codriver.tracker.rules import Tracker
 from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
 from codriver.understanding.reader import BuiltInReader
@@ -56,29 +59,26 @@ class Target(NamedTuple):
     seeds: Callable[[], list[bytes]]
 
 
-class Bot:
+class Answerer:
     def __init__(self, domain: Domain) -> None:
-        self.domain, self.reader, self.task = domain, BuiltInReader(domain), make_task(domain)
+        self.domain, self.task = domain, make_task(domain)
+        self._pipeline = make_pipeline(self.task, read=BuiltInReader(domain).read)
 
-    def answer(self, heard: Sequence[Hypothesis], said: Acts = WELCOME) -> list[Act]:
-        """Words every legal reply, and returns the acts that were ignored."""
-        heard, ignored = validate_nbest(self.domain, heard, slot_in_question(said))
-        belief = Tracker(self.domain).update(Belief(), said, heard)
-        situation, actions = Situation(self.domain, belief), self.task.actions
-        for action in actions.sensible_names(situation):
-            to_json(TemplateNlg(self.domain).generate(actions.perform(action, situation), belief))
-        to_json(hypothesis_fields(heard))
-        return ignored
-
-    def take(self, given: CallerInput, said: Acts = WELCOME) -> list[Act]:
+    def take(self, given: CallerInput, said: Acts = WELCOME) -> Acts:
+        """Words every sensible reply, and returns the acts that were ignored."""
         given.check()
-        return self.answer(given.hypotheses or self.reader.read(given.texts, said), said)
+        utterance = NO_UTTERANCE._replace(hypotheses=given.hypotheses or ())
+        self._pipeline.run([turn := Turn(utterance, Belief(), said, given.texts)], until="propose")
+        for action in self.task.actions.sensible_names(turn.situation):
+            to_json(self._pipeline.reply(turn, Decision(action, TEACHER)).text)
+        to_json(hypothesis_fields(turn.utterance.hypotheses))
+        return turn.utterance.ignored
 
 
 @cache
-def restaurants() -> Bot:
+def restaurants() -> Answerer:
     folder = front_ends.write_mapped(HOME / "restaurants", front_ends.MAPPING + LISTS)
-    return Bot(load_domain(folder))
+    return Answerer(load_domain(folder))
 
 
 @contextmanager
@@ -111,9 +111,10 @@ def imported(items: Path, ontology: Path | None = None) -> None:
 
 
 def converse(domain: Domain) -> None:
-    bot = Bot(domain)
+    bot = Answerer(domain)
     bot.take(CallerInput(" ".join(domain.items.rows[0].values())[:500]))
-    bot.answer([Hypothesis(1.0, tuple(Act("request", slot) for slot in domain.slots)[:20])])
+    requests = tuple(Act("request", slot) for slot in domain.slots)[:20]
+    bot.take(CallerInput(hypotheses=[Hypothesis(1.0, requests)]))
 
 
 def domain(data: bytes) -> None:

@@ -15,7 +15,7 @@ from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, Hypothesis
 from codriver.domain.domain import Domain, load_domain
 from codriver.lab.dstc2 import find_logs, flatten, read_call
 from codriver.simulator import channel
-from codriver.simulator.channel import SCORE_EDGES, SHARE_STEPS, error_kind, utterance_kind
+from codriver.simulator.channel import SCORE_EDGES, SHARE_STEPS, utterance_kind
 
 Sample = tuple[Acts, list[Hypothesis]]
 
@@ -23,6 +23,21 @@ Sample = tuple[Acts, list[Hypothesis]]
 def plain(acts: Acts) -> Acts:
     """A lost `thankyou` changes nothing, so it does not count as an error."""
     return tuple(act for act in acts if act.type != "thankyou")
+
+
+def error_kind(meant: Acts, heard: Acts) -> str:
+    lost, extra = set(meant) - set(heard), set(heard) - set(meant)
+    if not lost:
+        return "insert" if extra else "correct"
+    if not extra:
+        return "drop" if heard else "null"
+    if any(same_but_for_value(old, new) for old in lost for new in extra):
+        return "substitute"
+    return "replace"
+
+
+def same_but_for_value(old: Act, new: Act) -> bool:
+    return old.type == new.type and (old.slot == new.slot or old.type == "request")
 
 
 def read_samples(folder: Path) -> list[list[Sample]]:
@@ -100,7 +115,7 @@ if __name__ == "__main__":
     for folder in (sys.argv[1], *sys.argv[3:]):
         calls, chance, simulated = read_samples(Path(folder)), Random(0), []
         for call in calls:
-            line = channel.Channel(domain, chance)
-            simulated += [(meant, line.transmit(meant)) for meant, _ in call]
+            noisy = channel.Channel(domain, chance)
+            simulated += [(meant, noisy.transmit(meant)) for meant, _ in call]
         describe(f"{Path(folder).name}, real:", [sample for call in calls for sample in call])
         describe(f"{Path(folder).name}, simulated:", simulated)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.domain import load_domain
-from codriver.domain.mapping import parse_act
+from codriver.domain.spec import parse_act
 from codriver.errors import BadInput, TooLarge, Unavailable
 from codriver.gateway.platforms import PLATFORMS
 from codriver.understanding.intents import Interpreter

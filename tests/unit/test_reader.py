@@ -12,7 +12,7 @@ from codriver.dialogue.nbest import validate_nbest
 from codriver.domain.importer.folder import import_domain
 from codriver.errors import BadInput
 from codriver.understanding.reader import BuiltInReader
-from codriver.understanding.weighing import Weigher, fitted_weights
+from codriver.understanding.weighing import WEIGHTS, Weigher
 from codriver.understanding.words import Effort, Speller, words_of
 from tests.support import acts
 
@@ -142,7 +142,7 @@ def test_half_of_i_dont_care_counts_only_as_an_answer(readers):
 def test_every_feature_has_a_fitted_weight(readers, restaurants):
     readings = readers["food"].readings([("thai", 0.5), ("any area", 0.5)], ())
     features = Weigher(restaurants.domain).features(readings, ())
-    assert [[*found] for found in features.values()] == [[*fitted_weights()]] * 2
+    assert [[*found] for found in features.values()] == [[*WEIGHTS]] * 2
 
 
 @pytest.mark.parametrize("nbest", [[], [("thai", 0.0)], [("thai", 0.0), ("greek", 0.0)]])

@@ -111,8 +111,8 @@ def test_the_channel_errs_as_the_real_recogniser_does(restaurants, dstc2):
     real = [
         sample for call in calls for sample in call if all(a.slot != "signature" for a in sample[0])
     ]
-    line = Channel(restaurants.domain, Random(0))
-    simulated = [(meant, line.transmit(meant)) for meant, _ in real]
+    channel = Channel(restaurants.domain, Random(0))
+    simulated = [(meant, channel.transmit(meant)) for meant, _ in real]
     for measure in (
         lambda meant, heard: {*heard[0].acts} == {*meant},
         lambda meant, heard: heard[0].score,

@@ -6,18 +6,7 @@ import sys
 
 import typer
 
-from codriver.cli import (
-    backups,
-    chat,
-    clients,
-    demo,
-    domain,
-    experiments,
-    log,
-    owner,
-    reproduce,
-    serve,
-)
+from codriver.cli import clients, data, demo, domain, experiments, owner, serve
 from codriver.errors import CodriverError
 
 YOUNG_OBJECTS = 20_000  # Between two collections. A turn makes hundreds, and hardly any cycles.
@@ -29,19 +18,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(demo.demo)
+for command in (
+    *(demo.demo, serve.serve, serve.service),
+    *(data.export, data.replay, data.warm_start, data.backup, data.restore),
+    *(clients.chat, clients.simulate, clients.status, clients.health),
+    *(experiments.train, experiments.evaluate, experiments.track),
+):
+    app.command()(command)
 app.add_typer(domain.app, name="domain")
-app.add_typer(reproduce.app, name="reproduce")
+app.add_typer(experiments.reproduce, name="reproduce")
 app.add_typer(owner.policy, name="policy")
 app.add_typer(owner.login, name="login")
-for command in (serve.serve, serve.service, log.export, log.replay, log.warm_start):
-    app.command()(command)
-for command in (backups.backup, backups.restore):
-    app.command()(command)
-for command in (chat.chat, clients.simulate, clients.status, clients.health):
-    app.command()(command)
-for experiment in (experiments.train, experiments.evaluate, experiments.track):
-    app.command()(experiment)
 
 
 def main() -> None:

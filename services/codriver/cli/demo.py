@@ -15,7 +15,7 @@ from codriver.settings import Settings
 if TYPE_CHECKING:
     from codriver.v1.simulator_pb2 import SimulateResponse
 
-CALLERS, BUDGET, TEST_DIALOGUES, ROWS = 8, 300, 1_000, 10
+CALLERS, BUDGET, ROWS, OUT = 8, 300, 10, Path("codriver-demo")
 HEADING = "\ndialogues  success  budget left  policy version  turns by teacher / rules / student"
 NEXT_STEPS = """
 To be the teacher yourself:
@@ -25,9 +25,7 @@ The console also has a chat page. In a checkout, the command is .venv/bin/codriv
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
-        "codriver-demo"
-    ),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = OUT,
     dialogues: Annotated[int, options.count("Simulated calls to place.")] = 1_500,
     seed: Annotated[int, options.option("seed")] = Settings.seed,
 ) -> None:
@@ -47,14 +45,11 @@ def demo(
 
 async def _show(settings: Settings, dialogues: int, report: Path) -> None:
     from codriver.bootstrap import serve
-    from codriver.lab.demo import curves_of, sample_dialogue
-    from codriver.lab.evaluation import evaluate
-    from codriver.lab.report import training_report
-    from codriver.models.rules import RulePolicy
+    from codriver.lab.demo import TEST_DIALOGUES, assess, sample_dialogue
     from codriver.v1.simulator_pb2 import SimulateRequest
 
-    calls, step, seed = [], max(1, dialogues // ROWS), settings.seed
-    request = SimulateRequest(dialogues=dialogues, callers=CALLERS, seed=seed)
+    calls, step = [], max(1, dialogues // ROWS)
+    request = SimulateRequest(dialogues=dialogues, callers=CALLERS, seed=settings.seed)
     async with serve(settings) as system:
         gc.freeze()
         typer.echo(HEADING)
@@ -64,15 +59,13 @@ async def _show(settings: Settings, dialogues: int, report: Path) -> None:
                 show(len(calls), f"policy version {call.policy_version}")
                 if len(calls) % step == 0:
                     print(_row(len(calls), calls[-step:], system.store.budget_left()), flush=True)
-        task, student = system.task, system.policy.policy.student
-        sample = await sample_dialogue(task.domain, system.gateway)
+        student = system.policy.policy.student
+        sample = await sample_dialogue(system.task.domain, system.gateway)
     typer.echo("\nA typed dialogue with the trained system")
     typer.echo("\n".join(f"  {speaker:>8}: {words}" for speaker, words in sample))
-    alone, rules = (evaluate(task, p, TEST_DIALOGUES, seed) for p in (student, RulePolicy(task)))
+    alone, rules = assess(student, calls, sample, settings, report)
     typer.echo(f"\nOn {TEST_DIALOGUES:,} new callers\n  the student alone: {alone}")
     typer.echo(f"  its teacher:       {rules}")
-    facts = {"Strategy": settings.strategy, "Teacher": "rules", "Budget": BUDGET, "Seed": seed}
-    files.write(report, training_report(facts, curves_of(calls, alone, rules), sample))
 
 
 def _row(done: int, recent: "list[SimulateResponse]", budget_left: int) -> str:

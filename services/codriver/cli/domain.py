@@ -8,7 +8,7 @@ import typer
 if TYPE_CHECKING:
     from codriver.domain.domain import Domain
 
-app = typer.Typer(help="Make and check domains.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Make and check domains.", no_args_is_help=True)
 
 
 @app.command("import")

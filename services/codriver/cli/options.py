@@ -83,7 +83,8 @@ def _read_config(context: typer.Context, path: Path | None) -> None:
             raise source.error((key,), f"{key} needs one value")
         try:
             if name in taken:
-                checked(ALL[name], TypeAdapter(ALL[name].type).validate_python(value))
+                kind: Any = ALL[name].type
+                checked(ALL[name], TypeAdapter(kind).validate_python(value))
         except (BadInput, ValidationError) as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
             raise source.error((key,), f"{key}: {problem}") from error

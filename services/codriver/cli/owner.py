@@ -31,9 +31,7 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
     folder = DataFolder(settings.data)
     if locate(settings) or not folder.had_database():
         with connected(settings, "teacher_token") as client:
-            yield lambda name, /, **fields: client.call(
-                getattr(client.owner, name), request(name, fields)
-            )
+            yield lambda name, /, **f: client.call(getattr(client.owner, name), request(name, f))
         return
 
     from codriver.bootstrap import owner_of
@@ -41,7 +39,7 @@ def _owner(settings: Settings) -> Iterator[Callable[..., Any]]:
 
     note_other_system(settings)
     with owner_of(folder) as service:
-        yield lambda name, /, **fields: asyncio.run(getattr(service, name)(request(name, fields)))
+        yield lambda name, /, **f: asyncio.run(getattr(service, name)(request(name, f)))
 
 
 @policy.command("list")

@@ -3,9 +3,10 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,10 +15,6 @@ from codriver.errors import BadInput
 from codriver.settings import CLUSTER, SERVICES, SERVING, Address, Settings
 
 if TYPE_CHECKING:
-    import asyncio
-    from collections.abc import Callable
-    from contextlib import AbstractAsyncContextManager
-
     from codriver.bootstrap import Services
 
 Name = Annotated[str, typer.Argument(metavar="|".join(SERVICES))]
@@ -26,7 +23,6 @@ Name = Annotated[str, typer.Argument(metavar="|".join(SERVICES))]
 @with_settings(SERVING)
 def serve(settings: Settings) -> None:
     """Run the whole system on this machine."""
-
     from codriver import bootstrap
 
     _until_stopped(lambda _: bootstrap.serve(settings), settings, "serve", "text")
@@ -50,12 +46,8 @@ def service(settings: Settings, name: Name) -> None:
     _until_stopped(partial(bootstrap.service, name, settings), settings, name, "json")
 
 
-def _until_stopped(
-    running: "Callable[[asyncio.Event], AbstractAsyncContextManager[Services | None]]",
-    settings: Settings,
-    name: str,
-    log_format: str,
-) -> None:
+def _until_stopped(running: Callable[..., Any], settings: Settings, name: str, logs: str) -> None:
+    """`running` takes the event that asks it to stop. `logs` is their default format."""
     import asyncio
 
     import uvloop
@@ -72,7 +64,7 @@ def _until_stopped(
                 typer.echo(_banner(system))
             await stop.wait()
 
-    start_logging(settings.log_format or log_format, settings.log_level, name)
+    start_logging(settings.log_format or logs, settings.log_level, name)
     uvloop.run(main())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from codriver.dialogue.acts import GOODBYE, NOT_AVAILABLE, Act, Acts
 from codriver.dialogue.situation import Situation
@@ -11,6 +11,7 @@ from codriver.domain.domain import Domain
 from codriver.domain.items import Constraints
 
 WORTH_A_GUESS = 0.05  # Below this, a value is not worth putting to the caller.
+REQMORE: Acts = (Act("reqmore"),)
 
 
 class Action(NamedTuple):
@@ -22,6 +23,9 @@ class Action(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.kind}_{self.slot}" if self.slot else self.kind
+
+
+REPEAT = Action("repeat", lambda s: (Act("repeat"),), lambda s: s.clarity < 0.9)
 
 
 class ActionSet:
@@ -66,11 +70,18 @@ class ActionSet:
         return self.actions[self.index[name]].perform(situation)
 
 
+class Chooser(Protocol):
+    """What rules, students and model teachers have in common."""
+
+    def choose(self, situations: Sequence[Situation]) -> list[str]:
+        """The name of an action for each situation."""
+
+
 def paper_actions(domain: Domain) -> ActionSet:
     """Chen et al.'s set, with no masks: 16 actions where there are three slots to ask about."""
     slots = (*domain.askable, domain.name_slot)
     actions = [
-        _repeat(),
+        REPEAT,
         *_questions("request", domain.askable),
         *_questions("confirm", slots),
         *_questions("select", slots),
@@ -86,8 +97,8 @@ def paper_actions(domain: Domain) -> ActionSet:
 def full_actions(domain: Domain) -> ActionSet:
     actions = [
         Action("bye", lambda s: GOODBYE, lambda s: False),
-        _repeat(),
-        Action("reqmore", _say("reqmore"), lambda s: s.fits and not s.wanted and not s.wants_other),
+        REPEAT,
+        Action("reqmore", lambda s: REQMORE, lambda s: s.fits and not (s.wanted or s.wants_other)),
         Action("again", _again, lambda s: s.belief.heard.get("repeat", 0.0) > 0.5),
         Action("offer", lambda s: offer(s, s.known, s.wants_other)),
         Action(
@@ -112,10 +123,6 @@ def full_actions(domain: Domain) -> ActionSet:
     return ActionSet(actions, masked=True)
 
 
-def _repeat() -> Action:
-    return Action("repeat", _say("repeat"), lambda situation: situation.clarity < 0.9)
-
-
 def _questions(kind: str, slots: tuple[str, ...]) -> list[Action]:
     ways = {
         "request": (_request, _open),
@@ -126,14 +133,10 @@ def _questions(kind: str, slots: tuple[str, ...]) -> list[Action]:
     return [Action(kind, partial(perform, slot), partial(sensible, slot), slot) for slot in slots]
 
 
-def _say(kind: str) -> Callable[[Situation], Acts]:
-    return lambda situation: (Act(kind),)
-
-
 def _again(situation: Situation) -> Acts:
     """The domain may have lost a detail since the last turn, and a person's words have no acts."""
     slots, said = situation.domain.slots, situation.belief.said
-    return tuple(act for act in said if not act.slot or act.slot in slots) or (Act("reqmore"),)
+    return tuple(act for act in said if not act.slot or act.slot in slots) or REQMORE
 
 
 def _request(slot: str, situation: Situation) -> Acts:

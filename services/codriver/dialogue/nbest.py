@@ -1,16 +1,18 @@
 """Checks an n-best list from outside, and puts it in the domain's terms."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from codriver import limits
-from codriver.dialogue.acts import DONTCARE, THIS, USER_TYPES, VALUED_TYPES, Act, Hypothesis
+from codriver.dialogue.acts import DONTCARE, THIS, USER_TYPES, VALUED_TYPES, Act, Acts, Hypothesis
 from codriver.dialogue.lists import POSITION
 from codriver.domain.domain import Domain
 from codriver.domain.spec import fold, slot_name
 from codriver.errors import BadInput
 
 LOWEST, HIGHEST = -1e-6, 1.01  # Real recognisers round to just outside 0 and 1.
+NEGLIGIBLE = 1e-4
 
 
 def validate_nbest(
@@ -41,6 +43,17 @@ def validate_nbest(
     if total > 1 + 1e-9:
         valid = [Hypothesis(score / total, acts) for score, acts in valid]
     return valid, list(ignored)
+
+
+def likeliest(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
+    """Those with the same acts are one. Never an empty list, which would let the text be read."""
+    scores: dict[Acts, float] = defaultdict(float)
+    first: dict[frozenset[Act], Acts] = {}
+    for score, acts in hypotheses:
+        scores[first.setdefault(frozenset(acts), acts)] += score
+    ranked = sorted(scores.items(), key=lambda pair: -pair[1])[: limits.HYPOTHESES]
+    found = [Hypothesis(min(p, 1.0), acts) for acts, p in ranked if p >= NEGLIGIBLE]
+    return found or [Hypothesis(1.0, ())]
 
 
 def respelled(domain: Domain, act: Act) -> Act:

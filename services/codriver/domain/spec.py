@@ -2,7 +2,6 @@
 
 import re
 import string
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -11,12 +10,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
     StringConstraints,
 )
 
 from codriver import limits
-from codriver.dialogue.acts import THIS
-from codriver.domain.mapping import PlatformMapping
+from codriver.dialogue.acts import THIS, USER_TYPES, VALUED_TYPES, Act, Acts
 from codriver.domain.normal_forms import normalized
 
 FORMAT = 1
@@ -39,24 +39,29 @@ def _check_slot_name(name: str) -> str:
     return name
 
 
-def _template(*allowed: str) -> Callable[[str], str]:
+def _placeholders(*names: str) -> AfterValidator:
+    """Checks a template. Any may have {item}."""
+    allowed = ("item", *names)
+
     def check(text: str) -> str:
         for _, name, layout, conversion in string.Formatter().parse(text):
             if name is not None and (name not in allowed or layout or conversion):
-                choices = ", ".join(f"{{{choice}}}" for choice in allowed) or "none"
+                choices = ", ".join(f"{{{choice}}}" for choice in allowed)
                 raise ValueError(f"unknown placeholder {{{name}}}; allowed here: {choices}")
         return text
 
-    return check
+    return AfterValidator(check)
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 SlotName = Annotated[str, AfterValidator(_check_slot_name)]
-Sentence = Annotated[Text, AfterValidator(_template("item"))]
-SlotText = Annotated[Text, AfterValidator(_template("item", "label"))]
-ValueText = Annotated[Text, AfterValidator(_template("item", "label", "value"))]
-AnswerText = Annotated[Text, AfterValidator(_template("item", "label", "value", "name"))]
-WishText = Annotated[Text, AfterValidator(_template("item", "wishes"))]
+Sentence = Annotated[Text, _placeholders()]
+SlotText = Annotated[Text, _placeholders("label")]
+ValueText = Annotated[Text, _placeholders("label", "value")]
+AnswerText = Annotated[Text, _placeholders("label", "value", "name")]
+WishText = Annotated[Text, _placeholders("wishes")]
+OfferText = Annotated[Text, _placeholders("name", "wishes")]
+EntryText = Annotated[Text, _placeholders("number", "name", "wishes")]
 
 
 class Strict(BaseModel):
@@ -78,9 +83,7 @@ class SlotSpec(Strict):
 
 class Wording(Strict):
     welcome: Sentence = "Hello. What kind of {item} are you looking for?"
-    offer: Annotated[Text, AfterValidator(_template("item", "name", "wishes"))] = (
-        "{name} is a good {item} {wishes}."
-    )
+    offer: OfferText = "{name} is a good {item} {wishes}."
     unknown: AnswerText = "I do not have the {label} of {name}."
     canthelp: WishText = "Sorry, I know of no {item} {wishes}."
     exhausted: WishText = "Sorry, I know of no other {item} {wishes}."
@@ -96,15 +99,11 @@ class Wording(Strict):
 
 
 class ListWording(Strict):
-    heading: Annotated[Text, AfterValidator(_template("item", "count", "wishes"))] = (
+    heading: Annotated[Text, _placeholders("count", "wishes")] = (
         "Here are {count} matches {wishes}:"
     )
-    entry: Annotated[Text, AfterValidator(_template("item", "number", "name", "wishes"))] = (
-        "{number}. {name}: {wishes}"
-    )
-    more: Annotated[Text, AfterValidator(_template("item", "count"))] = (
-        "I have {count} more, if you ask for others."
-    )
+    entry: EntryText = "{number}. {name}: {wishes}"
+    more: Annotated[Text, _placeholders("count")] = "I have {count} more, if you ask for others."
     which: Sentence = "Which one would you like?"
     implicit: WishText = "Okay, one {wishes}."
 
@@ -118,6 +117,41 @@ class Lists(Strict):
     item_cost: Cost = 0.3
     longest: Annotated[int, Field(ge=2, le=limits.LONGEST_LIST)] = 10
     wording: ListWording = ListWording()
+
+
+def parse_act(text: object) -> Act:
+    """`bye`, `request(phone)` or `inform(area=north)`. With no slot, entities fill it in."""
+    found = isinstance(text, str) and re.fullmatch(r"([^(]*)(?:\(([^=]*)(?:=(.*))?\))?", text)
+    if not found:
+        raise ValueError("write an act as bye, request(phone) or inform(area=north)")
+    act = Act(*(part.strip() for part in found.groups("")))
+    if act.type not in USER_TYPES:
+        raise ValueError(f"'{act.type}' is not one of {', '.join(USER_TYPES)}")
+    if act.type in VALUED_TYPES:
+        if bool(act.slot) != bool(act.value):
+            raise ValueError(f"write {act.type}(SLOT=VALUE), or {act.type} to take the entities")
+    elif act.value or (act.slot and act.type != "request"):
+        raise ValueError(f"{act.type} takes no {'value' if act.value else 'slot'}")
+    return act
+
+
+def _parse_acts(given: object) -> Acts:
+    listed = given if isinstance(given, list) else [given]
+    if len(listed) > limits.ACTS_PER_HYPOTHESIS:
+        raise ValueError(f"over the limit of {limits.ACTS_PER_HYPOTHESIS} acts")
+    return tuple(map(parse_act, listed))
+
+
+Meaning = Annotated[
+    Acts, PlainValidator(_parse_acts), PlainSerializer(lambda acts: [*map(str, acts)])
+]
+
+
+class PlatformMapping(Strict):
+    """What another platform's intents and entities mean."""
+
+    intents: dict[str, Meaning] = {}
+    entities: dict[str, str] = {}
 
 
 def _on_if_named(section: object) -> object:

@@ -95,13 +95,8 @@ def write_csv(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(map(_quoted, row) for row in rows)
+    writer.writerows(map(quoted, row) for row in rows)
     return out.getvalue()
-
-
-def cell_length(cell: str) -> int:
-    """As it is written. The csv module reads none that is over the limit on cell characters."""
-    return len(_quoted(cell))
 
 
 def _rows(path: Path, text: str, separator: str) -> list[tuple[str, list[str]]]:
@@ -135,7 +130,8 @@ def _is_a_total(cells: list[str]) -> bool:
     return gaps and slot_name(label) in english().totals
 
 
-def _quoted(cell: str) -> str:
+def quoted(cell: str) -> str:
+    """As it is written to a file."""
     return f"'{cell}" if FORMULA.match(cell) and not NEGATIVE.fullmatch(cell) else cell
 
 

@@ -5,11 +5,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from codriver.bot import Propose, make_pipeline
+from codriver.dialogue.actions import Chooser
 from codriver.dialogue.events import Proposal
 from codriver.dialogue.task import Task
 from codriver.dialogue.turn import Turn
 from codriver.lab.episode import Episode, Outcome
-from codriver.models.chooser import Chooser
 from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
 from codriver.policy.policy import Policy
 from codriver.simulator.caller import Caller, call_name

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import StrictUndefined, Template
 
 from codriver import files
 from codriver.domain.table import write_csv
@@ -50,10 +50,8 @@ def training_report(
     rows = {f"Student after {done:,} dialogues": means for done, means in curves.tests.items()}
     rows |= {"Teacher": curves.teacher} if curves.teacher else {}
     facts = {**facts, "Dialogues": f"{len(curves.outcomes):,}"}
-    tests = [
-        ["policy", *Means._fields],
-        *([name, *(f"{x:.3f}" for x in rows[name])] for name in rows),
-    ]
+    tests = [["policy", *Means._fields]]
+    tests += ([name, *(f"{x:.3f}" for x in means)] for name, means in rows.items())
     return page("Training report", facts, figures, plots, {"Tests on new callers": tests}, sample)
 
 
@@ -110,10 +108,9 @@ def page(
     tables: Mapping[str, Grid],
     sample: Sequence[tuple[str, str]] = (),
 ) -> str:
-    templates = Environment(
-        loader=PackageLoader("codriver.lab", "."), autoescape=True, undefined=StrictUndefined
-    )
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    template: Template = Template(source, autoescape=True, undefined=StrictUndefined)
     images = {name: base64.b64encode(svg.encode()).decode() for name, svg in plots.items()}
-    return templates.get_template("report.html").render(
+    return template.render(
         title=title, facts=facts, figures=figures, images=images, tables=tables, sample=sample
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from codriver.dialogue.acts import THIS, Acts, slot_in_question
 from codriver.dialogue.belief import Belief, Chances
@@ -60,45 +60,35 @@ class ActScore:
         return 2 * self.right / (self.found + self.labelled) if self.labelled else math.nan
 
 
-@dataclass
 class TrackerScores:
     """Schedule 2 scores a component only once the recogniser or a confirmation has raised it."""
 
-    domain: Domain
-    joint_goal: Measure = field(default_factory=Measure)
-    method: Measure = field(default_factory=Measure)
-    requested: Measure = field(default_factory=Measure)
-
-    @property
-    def measures(self) -> dict[str, Measure]:
-        return {"joint goal": self.joint_goal, "method": self.method, "requested": self.requested}
+    def __init__(self, domain: Domain) -> None:
+        self._informable = domain.informable
+        self.measures = {name: Measure() for name in ("joint goal", "method", "requested")}
 
     def add(self, turns: list[LoggedTurn], labels: list[Label], beliefs: list[Belief]) -> None:
-        informable = self.domain.informable
+        joint_goal, method, requested = self.measures.values()
         goal_raised = method_raised = False
         requests: dict[str, None] = {}
         for turn, label, belief in zip(turns, labels, beliefs, strict=True):
-            said = turn.said
+            asked = slot_in_question(said := turn.said)
             heard = [act for _, acts in turn.hypotheses for act in acts]
             slots = [act.slot for act in said if "conf" in act.type]
-            slots += [
-                slot_in_question(said) if a.slot == THIS else a.slot for a in heard if a.value
-            ]
-            goal_raised = goal_raised or any(slot in informable for slot in slots)
-            method_raised = method_raised or any(
-                act.type in ("inform", "reqalts", "bye") for act in heard
-            )
+            slots += [asked if act.slot == THIS else act.slot for act in heard if act.value]
+            goal_raised |= any(slot in self._informable for slot in slots)
+            method_raised |= any(act.type in ("inform", "reqalts", "bye") for act in heard)
             told = [act.slot for act in said if act.type in ("inform", "offer")]
             requests = {slot: None for slot in requests if slot not in told}
             requests |= {act.slot: None for act in heard if act.type == "request"}
 
             if goal_raised:
-                slots = list(dict.fromkeys([*informable, *label.goal_labels]))
-                self.joint_goal.add(
+                slots = list(dict.fromkeys([*self._informable, *label.goal_labels]))
+                joint_goal.add(
                     [(belief.goals.get(slot, {}), label.goal_labels.get(slot)) for slot in slots]
                 )
             if method_raised:
-                self.method.add([(belief.method, label.method_label)])
+                method.add([(belief.method, label.method_label)])
             for slot in requests:
                 truth = slot if slot in label.requested_slots else None
-                self.requested.add([({slot: belief.requested.get(slot, 0.0)}, truth)])
+                requested.add([({slot: belief.requested.get(slot, 0.0)}, truth)])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codriver import draws
 from codriver.bot import make_pipeline
+from codriver.dialogue.actions import Chooser
 from codriver.dialogue.events import RULES, TEACHER, DialogueEnded, SystemSpoke
 from codriver.dialogue.task import Task
 from codriver.dialogue.turn import Turn
@@ -13,7 +14,6 @@ from codriver.lab.episode import Episode, Outcome
 from codriver.lab.evaluation import Means, evaluate
 from codriver.learner.learner import new_learner
 from codriver.learner.method import LearnerConfig
-from codriver.models.chooser import Chooser
 from codriver.models.rules import RulePolicy
 from codriver.models.strategies import strategy_named
 from codriver.models.student import Student

@@ -29,7 +29,7 @@ class Dqn:
     def __init__(self, start: Student, config: LearnerConfig) -> None:
         assert isinstance(start.scorer, QScorer)
         self._task, self._strategy, self._imitate = start.task, config.strategy, config.fallback
-        self._scorer = start.scorer
+        self.scorer = start.scorer
         self._network, self._target = start.scorer.network.copy(), start.scorer.network
         self._optimizer = Adam(self._network.parameters, LEARNING_RATE)
         self._critique = PredictedCritique(len(start.task.actions), config.seed)
@@ -53,13 +53,10 @@ class Dqn:
         drawn = memory.gather(ready[self._chance.integers(len(ready), size=(count, BATCH))])
         self._update(Transitions._make(map(torch.from_numpy, drawn)))
         self._updates += count
-        self._scorer = QScorer(self._task, self._network.copy())
+        self.scorer = QScorer(self._task, self._network.copy())
         if self._updates % TARGET_INTERVAL == 0:
-            self._target = self._scorer.network
+            self._target = self.scorer.network
         return count
-
-    def scorer(self) -> QScorer:
-        return self._scorer
 
     def _update(self, batches: Batch) -> None:
         columns, targets = self._targets(batches)
@@ -79,7 +76,7 @@ class Dqn:
         values = outputs[..., :width].masked_fill(~batches.next_legal, -torch.inf)
         best, columns = values.argmax(dim=-1, keepdim=True), batches.actions.unsqueeze(-1)
         rewards = (batches.rewards + self._critique.extra_reward(batches)).unsqueeze(-1)
-        if self._scorer.two_heads:
+        if self.scorer.two_heads:
             best, columns = (torch.cat([at, at + width], dim=-1) for at in (best, columns))
             rewards = torch.cat([rewards, (batches.rewards + batches.costs).unsqueeze(-1)], dim=-1)
         # No future is worth more than a success. Without this bound, guesses about actions that

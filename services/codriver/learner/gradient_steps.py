@@ -22,7 +22,7 @@ TRACE, TRACE_STEPS = 0.5, 6
 CHUNK = 256  # States that are scored at once. More would not fit the cache.
 
 
-class Training(NamedTuple):
+class TrainState(NamedTuple):
     """An ensemble, and what Adam remembers of its last steps."""
 
     ensemble: Ensemble
@@ -46,7 +46,7 @@ class Experience(NamedTuple):
     ceiling: float  # No future is worth more.
 
 
-def imitate(layout: Layout, imitator: Training, examples: Examples, batches: Rows) -> Training:
+def imitate(layout: Layout, imitator: TrainState, examples: Examples, batches: Rows) -> TrainState:
     """A step for each row of `batches`."""
     import torch
 
@@ -63,8 +63,8 @@ def imitate(layout: Layout, imitator: Training, examples: Examples, batches: Row
 
 
 def criticise(
-    networks: GuidedNetworks, critic: Training, experience: Experience, batches: Rows, seed: int
-) -> tuple[Training, Ensemble]:
+    networks: GuidedNetworks, critic: TrainState, experience: Experience, batches: Rows, seed: int
+) -> tuple[TrainState, Ensemble]:
     """A step for each row of `batches`. It also moves the running mean that `networks` has."""
     layout, held = networks.layout, len(experience.states)
     returns = _returns(networks, experience) / REWARD_UNIT
@@ -103,14 +103,14 @@ def _returns(networks: GuidedNetworks, experience: Experience) -> Numbers:
 
 def _descend(
     layout: Layout,
-    start: Training,
+    start: TrainState,
     rate: float,
     decay: float,
     loss: Callable[..., Any],
     columns: Iterable[NDArray[Any]],
     batches: Rows,
-) -> Iterator[Training]:
-    """Yields one Training after each step, which the next changes. The first column is states."""
+) -> Iterator[TrainState]:
+    """Yields one TrainState after each step, which the next changes. The first column is states."""
     import torch
 
     from codriver.models.network import Adam
@@ -118,7 +118,7 @@ def _descend(
     parameters, outputs = [*map(torch.tensor, start.ensemble)], torch.from_numpy(layout.outputs)
     ensemble = [parameter.numpy() for parameter in parameters]
     adam = Adam(parameters, rate, [*map(torch.tensor, start.moments)])
-    training = Training(ensemble, [moment.numpy() for moment in adam.moments])
+    training = TrainState(ensemble, [moment.numpy() for moment in adam.moments])
 
     for rows in batches:
         states, *targets = (column.take(rows, axis=0) for column in columns)

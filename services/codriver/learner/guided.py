@@ -15,7 +15,7 @@ from codriver import draws
 from codriver.dialogue.events import SystemSpoke
 from codriver.dialogue.situation import Situation
 from codriver.dialogue.task import SUCCESS_REWARD
-from codriver.learner.gradient_steps import Examples, Experience, Training, criticise, imitate
+from codriver.learner.gradient_steps import Examples, Experience, TrainState, criticise, imitate
 from codriver.learner.memory import FINAL, Key, Memory
 from codriver.learner.method import LearnerConfig
 from codriver.models.ensemble import MEMBERS
@@ -43,10 +43,10 @@ class Example(NamedTuple):
 class Guided:
     def __init__(self, start: Student, config: LearnerConfig) -> None:
         assert isinstance(start.scorer, GuidedScorer)
-        self._task, self._scorer = start.task, start.scorer
+        self._task, self.scorer = start.task, start.scorer
         self._seed, self._trainer = config.seed, config.trainer
-        self._imitator = Training(start.scorer.networks.imitator)
-        self._critic = Training(start.scorer.networks.critic)
+        self._imitator = TrainState(start.scorer.networks.imitator)
+        self._critic = TrainState(start.scorer.networks.critic)
         self._chance = np.random.default_rng(draws.derive(config.seed, "replay", start.version))
         self._lessons: dict[Key, Example] = {}
         self._fallbacks: dict[Key, Example] = {}
@@ -83,7 +83,7 @@ class Guided:
         # More steps would leave a trace of a retracted lesson, and hardly move what it is sure of.
         if self._ignores_a_correction() or unlearned["retracted"]:
             blank = GuidedScorer.untrained(self._task, self._seed).networks.imitator
-            self._imitate(Training(blank), FRESH_STEPS)
+            self._imitate(TrainState(blank), FRESH_STEPS)
             return 0
         if unlearned["scarce"] or unlearned["plentiful"] >= FEWEST_STEPS:
             steps = STEPS_PER_EXAMPLE * unlearned["scarce"] + unlearned["plentiful"]
@@ -102,20 +102,17 @@ class Guided:
         if not corrections:
             return False
         taught = _stacked([example.row for example in corrections])
-        scores = self._scorer.networks.score(taught.states, taught.sensible)
+        scores = self.scorer.networks.score(taught.states, taught.sensible)
         return bool((scores.preference.argmax(axis=1) != taught.actions).any())
 
-    def scorer(self) -> GuidedScorer:
-        return self._scorer
-
     def _change(self, **parts: Any) -> None:
-        self._scorer = GuidedScorer(self._task, replace(self._scorer.networks, **parts))
+        self.scorer = GuidedScorer(self._task, replace(self.scorer.networks, **parts))
 
-    def _imitate(self, imitator: Training, steps: int) -> None:
+    def _imitate(self, imitator: TrainState, steps: int) -> None:
         learned = self._unlearned.copy()
         if rows := _not_overruled([*self._lessons.values(), *self._fallbacks.values()]):
             examples = _stacked(rows)
-            size, layout = min(len(rows), EXAMPLE_BATCH), self._scorer.networks.layout
+            size, layout = min(len(rows), EXAMPLE_BATCH), self.scorer.networks.layout
             batches = [self._chance.choice(len(rows), size, replace=False) for _ in range(steps)]
             imitator = self._trainer(imitate, layout, imitator, examples, np.array(batches))
         self._imitator = imitator
@@ -129,7 +126,7 @@ class Guided:
         held: list[Any] = [column[: len(memory)] for column in (*columns, columns[-1] == FINAL)]
         self._critic, averaged = self._trainer(
             criticise,
-            self._scorer.networks,
+            self.scorer.networks,
             self._critic,
             Experience._make([*held, SUCCESS_REWARD]),
             self._chance.choice(ready, (steps, BATCH)),

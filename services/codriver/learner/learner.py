@@ -101,17 +101,17 @@ class Learner:
         self._lessons_had = len(self._lessons)  # More may come in during the round.
         if self.record.brake.applied:
             return False
-        before = self._method.scorer()
+        before = self._method.scorer
         covered = self._method.learn(self.memory, self.owed, experience)
         self.owed = max(0, self.owed - covered)  # A roll-back meanwhile cancels what was owed.
-        return covered > 0 or self._method.scorer() is not before
+        return covered > 0 or self._method.scorer is not before
 
     @property
     def has_news(self) -> bool:
         """Whether the next version would differ from the last."""
         last, record = self.student, self.record
         return (
-            self._method.scorer() is not last.scorer
+            self._method.scorer is not last.scorer
             or (record.trust.earned, record.brake.applied) != (last.trusted, last.wary)
             # Pacing waits to hear that a lesson has been taken in, also if it changed nothing.
             or (self._strategy.paced and self._lessons_had != last.lessons)
@@ -123,7 +123,7 @@ class Learner:
         if not self._fallback:
             return None
         if trust.lost is not None:
-            return Departures(taught=self._taught.supported_after(trust.lost))
+            return Departures(taught=self._taught.supported({}, after=trust.lost))
         guarded = trust.earned and brake.can_apply and self._outcomes.fair
         on_trial, share = self._trials.planned(self._config.trials if guarded else 0.0)
         return Departures(
@@ -141,7 +141,7 @@ class Learner:
         self.restored = None
         self.student = Student(
             self._task,
-            self._method.scorer(),
+            self._method.scorer,
             version=self.student.version + 1,
             trusted=self.record.trust.earned,
             wary=self.record.brake.applied,

@@ -1,10 +1,11 @@
 """A way of learning from the replay memory and from examples."""
 
-from typing import NamedTuple, Protocol
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 from codriver.dialogue.events import SystemSpoke
 from codriver.learner.memory import Key, Memory
-from codriver.learner.trainer import Trainer, in_this_process
 from codriver.models.scorer import Scorer
 from codriver.models.strategies import Strategy, strategy_named
 from codriver.settings import Settings
@@ -16,7 +17,7 @@ class LearnerConfig(NamedTuple):
     strategy: Strategy
     seed: int
     fallback: bool = False  # It is behind the fallback, and must earn trust by watching.
-    trainer: Trainer = in_this_process
+    trainer: Callable[..., Any] = operator.call  # Runs gradient steps, here or in a TrainerProcess.
     trials: float = Settings.trials
 
     @classmethod
@@ -39,5 +40,6 @@ class Method(Protocol):
         trainer works, more turns may be watched, forgotten and added to the memory.
         """
 
+    @property
     def scorer(self) -> Scorer:
         """The same object until something is learned."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
@@ -42,8 +42,7 @@ class LearnerService:
         self._task, self._bus, self._store = task, bus, store
         config = LearnerConfig.of(settings)
         if trainer:
-            in_trainer: Any = partial(trainer.run, self._keep_up)
-            config = config._replace(trainer=in_trainer)
+            config = config._replace(trainer=partial(trainer.run, self._keep_up))
         self._config, self._settings, self._lead = config, settings, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.
         self._term: str | None = None

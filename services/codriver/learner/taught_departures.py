@@ -1,6 +1,8 @@
 """Which departures from the rules the lessons support."""
 
 from collections import Counter
+from collections.abc import Mapping
+from math import inf
 
 from codriver.dialogue.events import SystemSpoke, logged_at
 from codriver.dialogue.situation import Situation
@@ -16,7 +18,6 @@ class TaughtDepartures:
     def __init__(self, task: Task) -> None:
         self._task, self._rules = task, RulePolicy(task)
         self._lessons: dict[Key, tuple[float, dict[str, int]]] = {}  # When, and the votes.
-        self._totals: Counter[str] = Counter()
 
     def votes(self, turn: SystemSpoke) -> dict[str, int]:
         situation = Situation.of(self._task.domain, turn.belief)
@@ -30,21 +31,17 @@ class TaughtDepartures:
 
     def add(self, lesson: SystemSpoke) -> None:
         """The rules always side with themselves, so they have no vote."""
-        if (key := lesson.utterance[:2]) not in self._lessons and not lesson.copies_the_rules:
-            self._lessons[key] = logged_at(lesson), (votes := self.votes(lesson))
-            self._totals.update(votes)
+        known = (key := lesson.utterance[:2]) in self._lessons
+        if not (known or lesson.copies_the_rules) and (votes := self.votes(lesson)):
+            self._lessons[key] = logged_at(lesson), votes
 
     def forget(self, key: Key) -> None:
-        self._totals.subtract(self._lessons.pop(key, (0.0, {}))[1])
+        self._lessons.pop(key, None)
 
-    def supported(self, shadowed: Counter[str]) -> tuple[str, ...]:
-        """`shadowed` holds the votes of another bot's turns."""
-        (totals := self._totals.copy()).update(shadowed)
-        return tuple(sorted(+totals))
-
-    def supported_after(self, moment: float) -> tuple[str, ...]:
-        totals: Counter[str] = Counter()
+    def supported(self, shadowed: Mapping[str, int], after: float = -inf) -> tuple[str, ...]:
+        """By the lessons given `after` a time, and the votes of another bot's turns."""
+        totals = Counter(shadowed)
         for given, votes in self._lessons.values():
-            if given > moment:
-                totals.update(votes)
+            for departure, vote in votes.items() if given > after else ():
+                totals[departure] += vote
         return tuple(sorted(+totals))

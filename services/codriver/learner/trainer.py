@@ -12,22 +12,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, Protocol, TypeVar, TypeVarTuple
+from typing import Any, TypeVar
 
 from codriver.errors import Unavailable
 
-Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 GATHERING = 0.02  # Seconds between two intakes. Waking for each turn would slow every turn.
 NICENESS = 5  # On full cores, turns come first.
-
-
-class Trainer(Protocol):
-    def __call__(self, steps: Callable[[*Arguments], Result], *given: *Arguments) -> Result: ...
-
-
-def in_this_process(steps: Callable[[*Arguments], Result], *given: *Arguments) -> Result:
-    return steps(*given)
 
 
 class TrainerProcess:

@@ -84,11 +84,10 @@ class Trial:
 
 
 @dataclass
-class Call:
+class TrialCall:
     costs: dict[int, float] = field(default_factory=dict)  # By turn.
-    first: dict[str, tuple[int, str]] = field(
-        default_factory=dict
-    )  # Each departure's turn and arm.
+    # Each departure's first turn, and its arm.
+    first: dict[str, tuple[int, str]] = field(default_factory=dict)
     turns: int = 0
     success: bool | None = None
 
@@ -105,18 +104,14 @@ class Trials:
 
     def __init__(self, task: Task) -> None:
         self._domain = task.domain
-        self._calls: OrderedDict[str, Call] = OrderedDict()
-        self._lately: deque[Call] = deque(maxlen=LATELY)
+        self._calls: OrderedDict[str, TrialCall] = OrderedDict()
+        self._lately: deque[TrialCall] = deque(maxlen=LATELY)
         self._trials: defaultdict[str, Trial] = defaultdict(Trial)
         self._unanswered = inf  # Dialogues that have begun since the last outcome.
 
     def add(self, turn: SystemSpoke) -> None:
-        call, number, proposal = (
-            self._call(turn.utterance.dialogue),
-            turn.utterance.turn,
-            turn.proposal,
-        )
-        self._count(call, -1)
+        number, proposal = turn.utterance.turn, turn.proposal
+        self._count(call := self._call(turn.utterance.dialogue), -1)
         call.costs[number] = cost(self._domain, 1, len(items_of(turn.acts)))
         arm = {STUDENT: "made", FALLBACK: "held" if proposal.share else "waiting"}
         if proposal.departure and turn.chosen_by in arm:
@@ -143,15 +138,15 @@ class Trials:
         share = min(LARGEST_SHARE, cap * len(self._lately) / max(1, met.total()))
         return tuple(sorted(wanted)), round(share, 3)
 
-    def _call(self, dialogue: str) -> Call:
+    def _call(self, dialogue: str) -> TrialCall:
         if (call := self._calls.get(dialogue)) is None:
-            call = self._calls[dialogue] = Call()
+            call = self._calls[dialogue] = TrialCall()
             self._lately.append(call)
             self._unanswered += 1
             if len(self._calls) > DIALOGUES:
                 self._count(self._calls.popitem(last=False)[1], -1)
         return call
 
-    def _count(self, call: Call, sign: int) -> None:
+    def _count(self, call: TrialCall, sign: int) -> None:
         for departure, arm, reward in call.results():
             getattr(self._trials[departure], arm).add(reward, sign)

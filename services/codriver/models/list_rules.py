@@ -13,10 +13,6 @@ LIST_WORTH = 3.0  # By default, a list may cost as much as this many turns.
 @dataclass(frozen=True)
 class ListRules:
     present_up_to: int = 10  # Matches.
-    present_late_up_to: int = 10  # The same, from the caller's turn number `late_from`.
-    late_from: int = 6
-    present_from: int = 2  # One match is presented as an offer with all its facts.
-    present_open_slots: int = 0  # With fewer slots unsettled than these, offer one item.
     present_sure_above: float = 0.6  # With a constraint less sure, ask or confirm first.
     implicit_below: float = 0.9  # A constraint less sure is confirmed with the next question,
     implicit_above: float = 0.5  # and one surer than this is then not confirmed on its own.
@@ -26,7 +22,7 @@ class ListRules:
         most = lists.longest
         if lists.item_cost:
             most = max(1, int(min(most, LIST_WORTH * lists.turn_cost / lists.item_cost)))
-        return cls(present_up_to=most, present_late_up_to=most)
+        return cls(present_up_to=most)
 
     def amend(self, situation: Situation, usual: list[str]) -> Iterator[str]:
         """`usual` holds what the rules would do without lists, from most to least wanted."""
@@ -36,7 +32,7 @@ class ListRules:
             return
         if situation.browsing:
             yield from _after_a_list(situation)
-        elif self._worth_presenting(situation):
+        elif self.worth_presenting(situation):
             yield "present"
         doubted = least_sure(situation)
         chance = situation.slots[doubted].chance if doubted else 1.0
@@ -50,16 +46,10 @@ class ListRules:
                 yield from questions
             yield action
 
-    def _worth_presenting(self, situation: Situation) -> bool:
-        known, late = situation.known, situation.belief.turn >= self.late_from
-        most = self.present_late_up_to if late else self.present_up_to
-        unsettled = sum(slot not in known for slot in situation.domain.askable)
-        return (
-            not situation.fits
-            and self.present_from <= len(situation.matches) <= most
-            and unsettled >= self.present_open_slots
-            and all(situation.slots[slot].chance >= self.present_sure_above for slot in known)
-        )
+    def worth_presenting(self, situation: Situation) -> bool:
+        few = 1 < len(situation.matches) <= self.present_up_to
+        chances = (situation.slots[slot].chance for slot in situation.known)
+        return few and not situation.fits and all(p >= self.present_sure_above for p in chances)
 
 
 def _after_a_list(situation: Situation) -> Iterator[str]:

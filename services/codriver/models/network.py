@@ -51,10 +51,8 @@ class Adam:
             *map(torch.zeros_like, 2 * parameters),
             *(torch.zeros(()) for _ in parameters),
         ]
-        size = len(parameters)
-        self._means, self._squares, self._steps = (
-            self.moments[n * size :][:size] for n in range(3)
-        )
+        n, moments = len(parameters), self.moments
+        self._means, self._squares, self._steps = moments[:n], moments[n : 2 * n], moments[2 * n :]
 
     def minimize(self, loss: Tensor, decay: float = 0.0, decayed: int = 0) -> None:
         """The loss also has `decay` times the squares of the first `decayed` parameters."""

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from codriver.dialogue.actions import Chooser
 from codriver.dialogue.events import RULES
 from codriver.dialogue.task import Task
 from codriver.errors import BadInput
-from codriver.models.chooser import Chooser
 from codriver.models.rules import RulePolicy
 
 if TYPE_CHECKING:

@@ -1,7 +1,8 @@
 """The rule policy: the baseline, the fallback, and the `rules` teacher.
 
 Its thresholds were tuned on reward by scripts/tune_rules.py and are frozen, because results are
-stated against them.
+stated against them. Tuning left three more rules switched off, so they are not here: asking to
+`select`, leaving a weak constraint out of an offer, and offering early when few items match.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,6 @@ from codriver.models.list_rules import ListRules
 class Thresholds:
     answer_above: float = 0.4  # A request this likely is answered before anything else.
     other_above: float = 0.22  # The chance of `reqalts` at which another item is shown.
-    select_gap: float = 0.0  # Two values this close are put to the caller as a choice.
     # A constraint less sure than this is confirmed, after no, one and more questions about it.
     confirm_unasked_below: float = 0.6
     confirm_below: float = 0.44
@@ -31,9 +31,7 @@ class Thresholds:
     enough_constraints: int = 4  # With fewer than these, ask before offering.
     open_slots: int = 0  # With more slots than these unsettled, ask too.
     most_requests: int = 8  # For one slot.
-    few_matches: int = 0  # With no more than these, offer without asking.
     hope_above: float = 0.2  # An offer takes in a value that is not yet a constraint.
-    relax_below: float = 0.0  # A weak constraint is left out when nothing matches.
 
 
 TUNED = {
@@ -56,7 +54,7 @@ class RulePolicy:
         costs = task.domain.spec.lists
         self._lists = (lists or ListRules.at(costs)) if costs else None
         self._actions = task.actions
-        self._limits = thresholds or TUNED[task.preset]
+        self._tuned = thresholds or TUNED[task.preset]
         self._full_offer = "offer" if "offer" in task.actions.index else task.actions.names[-1]
         items = task.domain.items.rows
         # Ask first about the slot that divides the items most finely.
@@ -78,11 +76,11 @@ class RulePolicy:
         """Actions from most to least wanted. An action set skips those that it lacks or masks."""
         yield "bye"
         yield "again"
-        limits, belief = self._limits, situation.belief
-        if situation.fits and belief.wants_other > limits.other_above:
+        tuned, belief = self._tuned, situation.belief
+        if situation.fits and belief.wants_other > tuned.other_above:
             yield "offer_other"
         asked_for = max((*belief.requested.values(), *belief.checked.values()), default=0.0)
-        pressed = (situation.wanted and asked_for > limits.answer_above) or situation.wants_other
+        pressed = (situation.wanted and asked_for > tuned.answer_above) or situation.wants_other
         if not (situation.fits and pressed):
             usual = self._before_offering(situation)
             yield from self._lists.amend(situation, [*usual]) if self._lists else usual
@@ -92,34 +90,29 @@ class RulePolicy:
         yield from self._checks(situation)
         yield from self._when_unclear(situation)
         yield from self._requests(situation)
-        yield from self._adjusted_offers(situation)
+        tops = situation.slots.values()
+        if any(not top.known and top.chance > self._tuned.hope_above for top in tops):
+            yield "offer_hopeful"
 
     def _checks(self, situation: Situation) -> Iterator[str]:
-        limits, asked = self._limits, situation.belief.asked
-        by_questions = (
-            limits.confirm_unasked_below,
-            limits.confirm_below,
-            limits.confirm_again_below,
-        )
-        doubt = 0.0 if situation.matches else limits.unmatched_doubt
+        tuned, asked = self._tuned, situation.belief.asked
+        by_questions = tuned.confirm_unasked_below, tuned.confirm_below, tuned.confirm_again_below
+        doubt = 0.0 if situation.matches else tuned.unmatched_doubt
         for slot, top in situation.slots.items():
-            if not top.value or asked.get(slot, 0) >= limits.most_confirmations:
+            if not top.value or asked.get(slot, 0) >= tuned.most_confirmations:
                 continue
-            if top.known and top.rival and top.chance - top.rival_chance < limits.select_gap:
-                yield f"select_{slot}"
-            sure = by_questions[min(asked.get(slot, 0), 2)] + doubt
             if top.value == DONTCARE:
-                doubted = top.known and top.chance < limits.confirm_dontcare_below
+                doubted = top.known and top.chance < tuned.confirm_dontcare_below
+            elif top.known:
+                doubted = top.chance < by_questions[min(asked.get(slot, 0), 2)] + doubt
             else:
-                doubted = (
-                    top.chance < sure if top.known else top.chance > limits.confirm_guess_above
-                )
+                doubted = top.chance > tuned.confirm_guess_above
             if doubted:
                 yield f"confirm_{slot}"
 
     def _when_unclear(self, situation: Situation) -> Iterator[str]:
         belief = situation.belief
-        unclear = situation.clarity < self._limits.unclear_below
+        unclear = situation.clarity < self._tuned.unclear_below
         if situation.stale or (unclear and situation.fits):
             if situation.fits and situation.clarity + belief.heard.get("null", 0.0) < 0.1:
                 yield "reqmore"  # The caller was heard well, and only said thanks or yes.
@@ -129,32 +122,19 @@ class RulePolicy:
                 yield from (f"request_{s}" for s in self._in_turn(belief) if s in situation.known)
 
     def _requests(self, situation: Situation) -> Iterator[str]:
-        limits, belief = self._limits, situation.belief
+        tuned, belief = self._tuned, situation.belief
         vague = (
-            len(situation.constraints) < limits.enough_constraints
-            and len(situation.domain.askable) - len(situation.known) > limits.open_slots
-            and len(situation.matches) > limits.few_matches
+            len(situation.constraints) < tuned.enough_constraints
+            and len(situation.domain.askable) - len(situation.known) > tuned.open_slots
+            and situation.matches
             and situation.domain.name_slot not in situation.known
             and not situation.fits
         )
         if vague or not situation.known:
             for slot in self._in_turn(belief):
-                patient = belief.asked.get(slot, 0) < limits.most_requests or not situation.known
+                patient = belief.asked.get(slot, 0) < tuned.most_requests or not situation.known
                 if slot not in situation.known and patient:
                     yield f"request_{slot}"
 
     def _in_turn(self, belief: Belief) -> list[str]:
         return sorted(self._by_worth, key=lambda slot: belief.asked.get(slot, 0))
-
-    def _adjusted_offers(self, situation: Situation) -> Iterator[str]:
-        limits, slots = self._limits, situation.slots
-        if any(not top.known and top.chance > limits.hope_above for top in slots.values()):
-            yield "offer_hopeful"
-        known = situation.known
-        if (
-            not situation.matches
-            and len(known) > 1
-            and slots[known[-1]].chance < limits.relax_below
-        ):
-            yield "offer_relaxed"
-            yield f"offer_{len(known) - 1}"

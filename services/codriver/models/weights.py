@@ -42,9 +42,7 @@ def load(data: bytes, task: Task, source: str) -> Student:
     if problem := _mismatch(header, task):
         raise BadInput(f"{source}: {problem}")
     blank = _blank(task, header.architecture)
-    layout = {
-        f"t{position}": (like.shape, like.dtype) for position, like in enumerate(blank.tensors)
-    }
+    layout = {f"t{at}": (like.shape, like.dtype) for at, like in enumerate(blank.tensors)}
     if layout != {name: (tensor.shape, tensor.dtype) for name, tensor in named.items()}:
         raise BadInput(f"{source}: its tensors do not fit the network")
     tensors = [named[name].copy() for name in layout]

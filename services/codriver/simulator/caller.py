@@ -25,20 +25,19 @@ class Caller:
         chance = draws.generator(0, dialogue, "caller")
         kind = ListUser if domain.spec.lists else User
         self.user = kind(domain, draw_goal(domain, chance), chance, chance.randint(*PATIENCE))
-        self.meant: Acts = ()
         self.turns = -1  # The system's turns so far. Its welcome is not one.
         self.items = 0  # In all the lists so far.
         self._domain, self.dialogue = domain, dialogue
-        self._channel = Channel(domain, chance, noise)
+        self._channel = Channel(domain, chance) if noise else None
 
     def hear(self, said: Acts) -> list[Hypothesis] | None:
         """What the recogniser makes of the caller's answer, or None if the call is over."""
         self.turns += 1
         self.items += len(items_of(said))
-        self.meant = self.user.respond(said)
-        if self.meant == HANG_UP or self.turns >= limits.SIMULATED_TURNS:
+        meant = self.user.respond(said)
+        if meant == HANG_UP or self.turns >= limits.SIMULATED_TURNS:
             return None
-        return self._channel.transmit(self.meant)
+        return self._channel.transmit(meant) if self._channel else [Hypothesis(1.0, meant)]
 
     @property
     def reward(self) -> float:

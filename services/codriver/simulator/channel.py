@@ -32,21 +32,6 @@ def utterance_kind(acts: Acts) -> str:
     return next((kind for kind in ("request", "reqalts", "bye") if kind in types), "other")
 
 
-def error_kind(meant: Acts, heard: Acts) -> str:
-    lost, extra = set(meant) - set(heard), set(heard) - set(meant)
-    if not lost:
-        return "insert" if extra else "correct"
-    if not extra:
-        return "drop" if heard else "null"
-    if any(_same_but_for_value(old, new) for old in lost for new in extra):
-        return "substitute"
-    return "replace"
-
-
-def _same_but_for_value(old: Act, new: Act) -> bool:
-    return old.type == new.type and (old.slot == new.slot or old.type == "request")
-
-
 @cache
 def _tables() -> dict[str, tuple[list[str], list[float]]]:
     counts: dict[str, dict[str, float]] = json.loads(COUNTS.read_text())
@@ -56,16 +41,13 @@ def _tables() -> dict[str, tuple[list[str], list[float]]]:
 class Channel:
     """For one call. Errors come in runs, so it remembers whether the last turn was misheard."""
 
-    def __init__(self, domain: Domain, chance: Random, noise: bool = True) -> None:
+    def __init__(self, domain: Domain, chance: Random) -> None:
         self._domain = domain
         self._chance = chance
-        self._noise = noise
         self._tables = _tables()
         self._misheard = False
 
     def transmit(self, meant: Acts) -> list[Hypothesis]:
-        if not self._noise:
-            return [Hypothesis(1.0, meant)]
         kind = utterance_kind(meant)
         history = "misheard" if self._misheard else "heard"
         band, error = self._draw(f"top {kind} {history}").split()

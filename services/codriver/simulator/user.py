@@ -44,7 +44,7 @@ class User:
         self._annoyed = False  # By the system turn now being considered.
         self._agenda = [Act("inform", slot, value) for slot, value in self.wishes.items()]
         self._voiced: set[Act] = set()
-        self._last_said: Acts = ()
+        self.last_said: Acts = ()
         self._passed_over = ""  # The item that the caller has asked for an alternative to.
         self._wants_alternative = goal.wants_alternative
 
@@ -58,7 +58,7 @@ class User:
             return HANG_UP
         self._agenda = [act for act in self._agenda if act not in reply]
         self._voiced.update(reply)
-        self._last_said = reply
+        self.last_said = reply
         return reply
 
     def _react(self, said: Acts) -> Acts:
@@ -81,7 +81,7 @@ class User:
 
     def _again(self) -> Acts:
         self._annoyed = True
-        return self._last_said
+        return self.last_said
 
     def _pop(self, count: int) -> Acts:
         return tuple(self._agenda.pop() for _ in range(min(count, len(self._agenda))))

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
+from codriver.dialogue.actions import Chooser
 from codriver.dialogue.turn import Decision, Turn
-from codriver.models.chooser import Chooser
 from codriver.teacher.arbiter import NO_ANSWER, NO_BUDGET, Arbiter
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from typing import Protocol
 from pydantic import TypeAdapter, ValidationError
 
 from codriver.dialogue.acts import Acts, Hypothesis, Texts
+from codriver.dialogue.nbest import likeliest
 from codriver.errors import BadInput, explain, method_of
 from codriver.understanding.reader import Read
-from codriver.understanding.weighing import likeliest
 
 
 class Reader(Protocol):

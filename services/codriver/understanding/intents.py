@@ -8,10 +8,10 @@ from pydantic import AfterValidator, FiniteFloat, JsonValue
 
 from codriver import limits
 from codriver.dialogue.acts import USER_TYPES, VALUED_TYPES, Act, Acts, Hypothesis
+from codriver.dialogue.nbest import likeliest
 from codriver.domain.domain import Domain
 from codriver.domain.spec import slot_name
 from codriver.domain.table import as_text
-from codriver.understanding.weighing import likeliest
 
 # An intent that is named after an act needs no line. In Rasa's projects, `deny` is a plain no.
 BUILT_IN = {kind: (Act(kind),) for kind in USER_TYPES} | {"deny": (Act("negate"),)}

@@ -5,10 +5,10 @@ import asyncio
 from pydantic import AliasChoices, BaseModel, Field, JsonValue
 
 from codriver.dialogue.acts import Acts, Hypothesis, Texts
+from codriver.dialogue.nbest import likeliest
 from codriver.domain.domain import Domain
 from codriver.serving import http_client
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
-from codriver.understanding.weighing import likeliest
 
 FALLBACK = "nlu_fallback"
 PARSED = 5  # Texts of an n-best list. Rasa takes one a request.
@@ -54,10 +54,8 @@ class RasaNlu:
         address = http_client.endpoint(url, "model/parse", "--rasa-url")
         if token:
             address = address.copy_set_param("token", token)
-        self._interpreter, self._service = (
-            Interpreter(domain),
-            http_client.HttpClient("Rasa", address),
-        )
+        self._interpreter = Interpreter(domain)
+        self._service = http_client.HttpClient("Rasa", address)
 
     async def read(self, texts: Texts, said: Acts) -> list[Hypothesis]:
         # Rasa finds a confident intent even in an empty text.

@@ -6,18 +6,11 @@ from collections.abc import Callable, Sequence
 
 from codriver import limits
 from codriver.dialogue.acts import Acts, Hypothesis, Texts
-from codriver.dialogue.nbest import HIGHEST, LOWEST
+from codriver.dialogue.nbest import HIGHEST, LOWEST, likeliest
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput
 from codriver.understanding.grammar import Grammar, Prompt
-from codriver.understanding.weighing import (
-    ScoredReading,
-    Weigher,
-    arranged,
-    at_its_word,
-    likeliest,
-    resolved,
-)
+from codriver.understanding.weighing import ScoredReading, Weigher, arranged, at_its_word, resolved
 from codriver.understanding.words import Effort, Words, words_of
 
 Read = Callable[[Texts, Acts], Sequence[Hypothesis]]  # It is also given what the bot has just said.
@@ -31,10 +24,8 @@ class BuiltInReader:
 
     def likeliest_acts(self, text: str, said: Acts) -> Acts:
         """The likeliest acts in what the caller wrote, given what the system has just said."""
-        readings = at_its_word(
-            1.0, self._grammar.read(text, Prompt(said, self._name_slot), Effort())
-        )
-        return max(readings, key=lambda reading: reading.score).acts
+        reading = self._grammar.read(text, Prompt(said, self._name_slot), Effort())
+        return max(at_its_word(1.0, reading), key=lambda hypothesis: hypothesis.score).acts
 
     def read(self, nbest: Texts, said: Acts) -> list[Hypothesis]:
         """Texts with their probabilities as scored acts, likeliest first. Never an empty list.

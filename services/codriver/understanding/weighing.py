@@ -8,8 +8,7 @@ word, a slot or a value, so one set of weights serves every domain.
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from heapq import nlargest
 from itertools import pairwise
 from pathlib import Path
@@ -17,16 +16,17 @@ from typing import NamedTuple
 
 from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS, Act, Acts, Hypothesis, slot_in_question
+from codriver.dialogue.nbest import NEGLIGIBLE
 from codriver.domain.domain import Domain
 from codriver.understanding.grammar import Reading
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # Written by scripts/fit_reader.py.
+WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 EVENNESS = 0.75  # A recogniser is too sure of its order. This exponent evens the scores out.
 # The weights were fitted to a poor telephone recogniser. So that a better one is not overruled,
 # this share of each chance is the recogniser's own.
-TRUST = 0.1
+OWN_SHARE = 0.1
 FLOOR = 0.01  # Keeps the logarithms finite.
-NEGLIGIBLE = 1e-4
 AVERAGED = (
     "doubt", "named", "synonym", "strange", "company", "twice", "stray_name", "bare_after_details"
 )  # fmt: skip
@@ -36,12 +36,6 @@ Features = dict[str, float]
 class ScoredReading(NamedTuple):
     chance: float
     reading: Reading
-
-
-@cache
-def fitted_weights() -> Mapping[str, float]:
-    weights: dict[str, float] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
-    return weights
 
 
 def evened(heard: Sequence[ScoredReading]) -> list[ScoredReading]:
@@ -69,10 +63,9 @@ class Weigher:
 
     def chances(self, heard: Sequence[ScoredReading], said: Acts) -> dict[Act, float]:
         """For each `inform` in the list, the chance that the caller meant it."""
-        weights = fitted_weights()
         features = self.features(heard, said)
         odds = {
-            act: math.exp(sum(weights[name] * amount for name, amount in amounts.items()))
+            act: math.exp(sum(WEIGHTS[name] * amount for name, amount in amounts.items()))
             for act, amounts in features.items()
         }
         totals: dict[str, float] = defaultdict(lambda: 1.0)
@@ -80,7 +73,7 @@ class Weigher:
             totals[act.slot] += share
         plain = _plain_chances(heard)
         return {
-            act: (1 - TRUST) * share / totals[act.slot] + TRUST * plain[act]
+            act: (1 - OWN_SHARE) * share / totals[act.slot] + OWN_SHARE * plain[act]
             for act, share in odds.items()
         }
 
@@ -202,14 +195,3 @@ def arranged(heard: Sequence[ScoredReading], chances: Mapping[Act, float]) -> li
                     pieces.append((score - left, acts, reading))
                 left -= score
     return [Hypothesis(score, acts) for score, acts, _ in pieces]
-
-
-def likeliest(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
-    """Those with the same acts are one. Never an empty list, which would let the text be read."""
-    scores: dict[Acts, float] = defaultdict(float)
-    first: dict[frozenset[Act], Acts] = {}
-    for score, acts in hypotheses:
-        scores[first.setdefault(frozenset(acts), acts)] += score
-    ranked = sorted(scores.items(), key=lambda pair: -pair[1])[: limits.HYPOTHESES]
-    found = [Hypothesis(min(p, 1.0), acts) for acts, p in ranked if p >= NEGLIGIBLE]
-    return found or [Hypothesis(1.0, ())]

@@ -24,7 +24,7 @@ def import_domain(
     item: str | None = None,
     force: bool = False,
 ) -> tuple[Domain, list[str]]:
-    """Returns the domain and the importer's notes. Nothing is written unless all of it is sound."""
+    """Returns the domain and the importer's notes. Nothing is written unless all of it is valid."""
     files.check_writable(out, folder=True)
     terms = read_json(ontology, Ontology) if ontology else None
     source = read_items(source_file, terms.slots if terms else (), table)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from codriver import limits
 from codriver.dialogue.acts import DONTCARE, THIS
@@ -18,15 +18,10 @@ from codriver.errors import BadInput
 LISTED_VALUES = 500  # More than this are left to the items, so that domain.yaml stays readable.
 
 
-class Proposal(NamedTuple):
-    spec: DomainSpec
-    table: Table  # With one column for each slot.
-    notes: list[str]  # On whatever was guessed or left out.
-
-
 def propose(
     table: Table, ontology: Ontology | None, name: str | None, item: str | None
-) -> Proposal:
+) -> tuple[DomainSpec, Table, list[str]]:
+    """The spec, the table with one column for each slot, and notes on guesses and omissions."""
     if THIS in table.columns:
         raise BadInput(f"{table.path}: a column cannot be called '{THIS}'; rename it")
     name = slot_name(name) if name else guess.name_column(table)
@@ -77,15 +72,13 @@ def propose(
                 notes.append(f"{column}: added values that the ontology lacks: {', '.join(extra)}.")
             asked = ontology.system_requestable is None or column in ontology.system_requestable
             fields = {"role": "search", "ask": asked}
-            if listed or len(values) <= LISTED_VALUES:
-                fields |= wording(column, values, uses, examples=not listed)
-            else:
-                fields |= wording(column, [], uses)
+            written = values if listed or len(values) <= LISTED_VALUES else []
+            fields |= wording(column, written, uses, examples=not listed)
         else:
             fields = {"role": "detail", **wording(column, [], uses)}
         slots[column] = SlotSpec(**fields)
     table = replace(table, columns={column: table.columns[column] for column in kept})
-    return Proposal(DomainSpec(item=item, slots=slots), table, notes)
+    return DomainSpec(item=item, slots=slots), table, notes
 
 
 def _values(listed: list[str], cells: list[str]) -> list[str]:

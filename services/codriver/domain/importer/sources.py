@@ -14,7 +14,7 @@ from codriver import files, limits
 from codriver.documents import parse_json_as_text
 from codriver.domain.english import glossary
 from codriver.domain.spec import slot_name
-from codriver.domain.table import Table, as_cell, build_table, cell_length, read_csv
+from codriver.domain.table import Table, as_cell, build_table, quoted, read_csv
 from codriver.errors import BadInput
 
 SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
@@ -118,10 +118,10 @@ def _read_sqlite(path: Path, table: str | None) -> Table:
             chosen = names[0] if table is None and len(names) == 1 else table
             if chosen is None or chosen not in names:
                 raise BadInput(f"{path}: choose a table with --table; it has: {', '.join(names)}")
-            quoted = chosen.replace('"', '""')
-            cursor = database.execute(f'SELECT * FROM "{quoted}"')
+            escaped = chosen.replace('"', '""')
+            cursor = database.execute(f'SELECT * FROM "{escaped}"')
             width = len(cursor.description)
-            counting = f'SELECT count(*) FROM (SELECT 1 FROM "{quoted}" LIMIT ?)'
+            counting = f'SELECT count(*) FROM (SELECT 1 FROM "{escaped}" LIMIT ?)'
             (count,) = database.execute(counting, [limits.TABLE_CELLS // width + 1]).fetchone()
             check_size(path, width, count)
             rows = [(f"row {number}", list(row)) for number, row in enumerate(cursor, 1)]
@@ -136,7 +136,8 @@ def _table(path: Path, header: list[str], rows: list[tuple[str, list[object]]]) 
 
     def cell(place: str, column: str, value: object) -> str:
         try:
-            if cell_length(text := as_cell(value)) > limits.CELL_CHARACTERS:
+            # The csv module could not read a longer one back.
+            if len(quoted(text := as_cell(value))) > limits.CELL_CHARACTERS:
                 raise ValueError(f"is over the limit of {limits.CELL_CHARACTERS:,} cell characters")
             return text
         except ValueError as error:

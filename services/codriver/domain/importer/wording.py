@@ -56,10 +56,7 @@ def wording(
     heading = Heading(column)
     known = heading.known
     fields = known.model_dump(include={"question", "phrase", "answer"}, exclude_none=True)
-    fields |= {
-        "label": known.label or heading.label,
-        "words": _words(column, uses, bool(values)),
-    }
+    fields |= {"label": known.label or heading.label, "words": _words(column, uses, bool(values))}
     synonyms = _synonyms(values, known.means)
     if pair := english().yes_and_no(values):
         fields |= _yes_or_no(heading, *pair)

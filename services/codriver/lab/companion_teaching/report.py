@@ -89,11 +89,8 @@ def _cells(figure: Estimate | float | None) -> list[str]:
 def _published() -> Grid:
     rows = {f"test at {done:,}": row for done, row in PAPER_TESTS.items()}
     rows |= {f"training, first {done:,}": row for done, row in PAPER_TRAINING.items()}
-    strategies = list(PAPER_TESTS[500])
-    return [
-        ["", *strategies],
-        *([name, *(f"{row[s]:.2f}" for s in strategies)] for name, row in rows.items()),
-    ]
+    cells = ([name, *(f"{success:.2f}" for success in row.values())] for name, row in rows.items())
+    return [["", *PAPER_TESTS[500]], *cells]
 
 
 def _band(axes: Axes, name: str, results: Results, x: ArrayLike, by_seed: ArrayLike) -> None:
@@ -107,9 +104,8 @@ def _finish(axes: Axes, teacher: float, published: Mapping[int, Mapping[str, flo
     axes.axhline(teacher, color="black", linestyle="--", linewidth=1, label="the teacher")
     for done, row in published.items():
         if done <= axes.get_xlim()[1]:
-            axes.scatter(
-                [done] * len(row), list(row.values()), c=[COLOURS[s] for s in row], marker="x"
-            )
+            colours = [COLOURS[strategy] for strategy in row]
+            axes.scatter([done] * len(row), [*row.values()], c=colours, marker="x")
     axes.set(xlim=(0, None), ylim=(0, 1))
     return as_svg(axes)
 

@@ -1,12 +1,13 @@
 """The study's tables."""
 
 from collections.abc import Callable
+from itertools import chain
 from statistics import fmean, stdev
 
 from codriver.lab.measures import estimate, paired_p
 from codriver.lab.report import Grid
 from codriver.lab.seeking.published import PUBLISHED
-from codriver.lab.seeking.study import Results, Score, SeedRun
+from codriver.lab.seeking.study import Results, SeedRun
 from codriver.lab.seeking.thresholds import THRESHOLDS
 
 CONDITION = ["database", "noise", "item_penalty", "turn_penalty"]
@@ -86,14 +87,11 @@ def verdicts(results: Results) -> Grid:
 
 def agreement(results: Results) -> tuple[int, int]:
     """How many tests have the exact reward inside their 95% interval, and of how many."""
-    scores = [
-        score
-        for runs in results.values()
-        for run in runs
-        for name, score in run.items()
-        if name not in THRESHOLDS  # They often coincide, and "threshold" stands for them.
-    ]
-    return sum(map(_agrees, scores)), len(scores)
+    # The four thresholds often coincide, and "threshold" stands for them.
+    runs = chain(*results.values())
+    scores = [score for run in runs for name, score in run.items() if name not in THRESHOLDS]
+    found = [(estimate(score.tests), score.exact) for score in scores]
+    return sum(abs(mean - exact) <= margin for (mean, margin), exact in found), len(found)
 
 
 def _table(
@@ -102,11 +100,6 @@ def _table(
     """A row for each condition, and a column for each policy."""
     rows = ([*each.cells, *(cell(runs, name) for name in names)] for each, runs in results.items())
     return [header + names, *rows]
-
-
-def _agrees(score: Score) -> bool:
-    mean, margin = estimate(score.tests)
-    return abs(mean - score.exact) <= margin
 
 
 def _any_run(results: Results) -> SeedRun:

@@ -1,4 +1,4 @@
-"""`codriver export`, `replay` and `warm-start`."""
+"""`codriver export`, `backup`, `replay`, `warm-start` and `restore`: moving a system's data."""
 
 from contextlib import closing
 from datetime import datetime
@@ -16,6 +16,7 @@ from codriver.settings import CLUSTER, KAFKA, LEARNING, Settings
 if TYPE_CHECKING:
     from codriver.dialogue.task import Task
     from codriver.storage.sorted_log import SortedLog
+    from codriver.storage.sqlite.backups import Contents
 
 
 def _moment(help: str) -> Any:
@@ -107,6 +108,36 @@ def warm_start(
         result(*_replayed(log, task, settings, out), as_json)
 
 
+@with_settings(["data", "kafka", "redis"])
+def backup(
+    settings: Settings,
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The ZIP file to write.")],
+) -> None:
+    """Copy the database and tokens of `serve` into one file. The system may be running."""
+    from codriver.lab.log_io import folder_of_serve
+    from codriver.storage.sqlite import backups
+
+    contents = backups.back_up(folder_of_serve(settings, must_exist=True), out, _warn)
+    typer.echo(f"Backed up {settings.data} to {out}\n{_described(contents)}")
+
+
+@with_settings(["data", "kafka", "redis"])
+def restore(
+    settings: Settings,
+    path: Annotated[Path, typer.Argument(help="A file that `codriver backup` wrote.")],
+) -> None:
+    """Put a backup into --data, which must not be served. What is there is kept beside it."""
+    from codriver.lab.log_io import folder_of_serve
+    from codriver.storage.sqlite import backups
+
+    folder = folder_of_serve(settings, must_exist=False)
+    aside = backups.restore(path, folder, _warn)
+    contents = backups.contents_of(folder.database, note)
+    typer.echo(f"Restored {path} into {settings.data}\n{_described(contents)}")
+    if aside:
+        typer.echo(f"What was there is now in {aside}")
+
+
 def _replayed(
     log: "SortedLog",
     task: "Task",
@@ -122,3 +153,17 @@ def _replayed(
         if compare:
             return job.compare(compare)
         return job.retrain(out) if out else job.rebuild(cut_short=cut_short)
+
+
+def _warn(problem: str) -> None:
+    note(f"Warning: {problem}")
+
+
+def _described(contents: "Contents") -> str:
+    status, logins = contents
+    return (
+        f"  Calls   {status.dialogues:,}\n"
+        f"  Budget  {status.budget_spent:,} spent, {status.budget_left:,} left\n"
+        f"  Policy  version {status.policy_version}{', pinned' if status.pinned else ''}\n"
+        f"  Logins  {', '.join(login.name for login in logins) or 'none'}"
+    )
