@@ -17,10 +17,10 @@ from codriver.dialogue.events import SystemSpoke
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import load_domain
 from codriver.lab.evaluation import evaluate
-from codriver.messaging.embedded.bus import EmbeddedBus
 from codriver.models import weights
 from codriver.storage.data_folder import DataFolder
 from codriver.storage.sqlite.database import Database
+from codriver.storage.sqlite.log import EventLog
 from codriver.storage.sqlite.store import SqliteStore
 from codriver.teacher.briefing import asked_for, wishes
 from stack.browser import chromium
@@ -101,8 +101,8 @@ def teach(browser, data, seed):
         shown = page.evaluate("shown")
         page.close()
         server.terminate()
-    store = SqliteStore(bus := EmbeddedBus(Database(folder.database)))
-    lessons = [e for e in bus.everything() if isinstance(e, SystemSpoke) and e.teacher]
+    store = SqliteStore(log := EventLog(Database(folder.database)))
+    lessons = [e for e in log.everything() if isinstance(e, SystemSpoke) and e.teacher]
     waits = [shown["{} {}".format(*e.utterance[:2])] - 1000 * e.utterance.time for e in lessons]
     return weights.first_intact(store.weights(), TASK), store.status().dialogues, waits
 

@@ -41,7 +41,7 @@ def check(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Check a domain folder, and describe it."""
     from codriver.domain.domain import load_domain
 
-    typer.echo(f"{folder} is sound: {_summary(load_domain(folder))}")
+    typer.echo(f"{folder} is valid: {_summary(load_domain(folder))}")
 
 
 def _summary(domain: "Domain") -> str:

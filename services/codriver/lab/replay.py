@@ -55,7 +55,7 @@ class Replay:
             note("The log does not say what the budget is, so the next start sets it.")
         if (logged := log.of_kind(PolicyPinned)) and logged[-1].version and not status.pinned:
             note(f"Version {logged[-1].version} was pinned. The log lacks its weights, so none is.")
-        return status._asdict() | {"memory": len(learner.memory)}, (
+        return status.model_dump() | {"memory": len(learner.memory)}, (
             f"Rebuilt {status.dialogues:,} dialogues into {place}\n"
             f"  Memory  {len(learner.memory):,} turns, {learner.student.lessons:,} lessons\n"
             f"  Budget  {status.budget_spent:,} spent, {status.budget_left:,} left\n"
