@@ -1,11 +1,14 @@
 """What a team's own Kafka and Redis may be set to, and that each refusal gives its own cause."""
 
+import logging
+import re
 import secrets
 import ssl
 import traceback
 from contextlib import closing
 
 import pytest
+from kafka import errors
 from kafka.admin import (
     ACL,
     ACLOperation,
@@ -22,6 +25,7 @@ from codriver.errors import BadInput, CodriverError, Unavailable
 from codriver.messaging.kafka import brokers as brokers_module
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.messaging.kafka.bus import KafkaBus
+from codriver.messaging.kafka.errors import outages
 from codriver.messaging.kafka.history import read_log
 from codriver.settings import Settings
 from codriver.storage.ports import Settlement
@@ -55,18 +59,40 @@ def secure(kafka, certificates):
 
 def test_each_failure_to_connect_to_kafka_has_its_cause(kafka, secure, certificates, monkeypatch):
     def says(cause, **wrong):
-        """The time allowed is short, so a busy machine may not get as far as the cause."""
-        eventually(lambda: cause in refusal(secure(**wrong).admin), patience=60)
+        """The client tries for all the time that it has, so it gets only as much as it needs."""
+        for doublings in range(8):
+            monkeypatch.setattr(brokers_module, "TIMEOUT_MS", 250 << doublings)
+            if re.search(cause, said := refusal(secure(**wrong).admin)):
+                return
+        pytest.fail(said)
 
-    monkeypatch.setattr(brokers_module, "TIMEOUT_MS", 400)
     says("ECONNREFUSED; check that a broker listens", kafka=f"127.0.0.1:{free_port()}")
     says("certificate verify failed", kafka_ca=certificates / "other-ca.pem")
     says("not valid for 'localhost'", kafka=f"localhost:{kafka.tls_port}")
     says("check that this port speaks TLS", kafka=kafka.settings["kafka"])
     says("check --kafka-tls", kafka_ca=None)
-    says("check --kafka-mechanism", kafka_mechanism="PLAIN")
-    says("invalid credentials", kafka_password=SECRET)
+    # The broker hangs up on these, which on a busy machine may be all that the client sees.
+    says("(UnsupportedSaslMechanism|disconnected).*--kafka-mechanism", kafka_mechanism="PLAIN")
+    says("(invalid credentials|disconnected).*--kafka-password", kafka_password=SECRET)
     says("needs --kafka-user", kafka_user=None, kafka_password=None)
+
+
+@pytest.mark.parametrize(
+    ("cause", "advice"),
+    [
+        (errors.UnsupportedSaslMechanismError, "check --kafka-mechanism"),
+        (errors.SaslAuthenticationFailedError, "check --kafka-user and --kafka-password"),
+        (errors.KafkaConnectionError, "check --kafka-tls"),
+    ],
+)
+def test_a_last_attempt_that_is_cut_short_does_not_hide_the_cause(cause, advice):
+    def connect():
+        with outages():
+            for failure in (cause("the reason"), errors.RequestTimedOutError()):
+                logging.getLogger("kafka.net.manager").warning("failed: %s", failure)
+            raise errors.KafkaTimeoutError
+
+    assert f"the reason; {advice}" in refusal(connect)
 
 
 def test_a_kafka_user_is_told_what_its_acls_lack(brokers, secure, caplog):

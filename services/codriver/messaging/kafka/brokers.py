@@ -18,6 +18,7 @@ from codriver.settings import Settings
 log = logging.getLogger(__name__)
 TIMEOUT = 5.0
 TIMEOUT_MS = int(TIMEOUT * 1000)
+METADATA_AGE_MS = 10_000  # So that added partitions are found soon.
 DELIVERY = 20.0  # Seconds for which the producer keeps trying to deliver an event.
 CLOCKS = 60.0  # Seconds by which a record's timestamp may be before its event's time.
 LEARNER, TURN_PATH = "learner", {"tracker", "policy", "teacher"}  # Services, and their groups.
@@ -44,7 +45,7 @@ class Brokers:
             "sasl_plain_password": settings.kafka_password,
             "bootstrap_timeout_ms": TIMEOUT_MS,
             "reconnect_backoff_max_ms": 500,  # By default it grows to 30 s.
-            "metadata_max_age_ms": 10_000,  # So that added partitions are found soon.
+            "metadata_max_age_ms": METADATA_AGE_MS,
         }
 
     def topic(self, kind: type[Event]) -> str:

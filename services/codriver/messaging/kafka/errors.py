@@ -9,6 +9,8 @@ from kafka import errors
 
 from codriver.errors import Unavailable
 
+# The last attempt to connect is cut short, which says nothing of why the others failed.
+TIMED_OUT = (errors.KafkaTimeoutError, errors.RequestTimedOutError)
 RECENT = 3.0  # Seconds. The client tries to connect again several times within this.
 ADVICE = {
     "CERTIFICATE_VERIFY_FAILED": "--kafka-ca, and that the certificate names this host",
@@ -19,7 +21,11 @@ ADVICE = {
     "AuthorizationFailed": "the ACLs of --kafka-user",
     "ECONNREFUSED": "that a broker listens there, and on the addresses that it advertises",
     "DNS": "the host's name",
-    "KafkaConnectionError": "--kafka-tls, and whether the broker needs --kafka-user",
+    # The client drops a broker's refusal if it reads that together with the hang-up.
+    "KafkaConnectionError": (
+        "--kafka-tls, and whether the broker needs --kafka-user, or another --kafka-password or "
+        "--kafka-mechanism"
+    ),
 }
 
 
@@ -33,7 +39,7 @@ class ConnectionFailures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for part in record.args or ():
-            if isinstance(part, Exception) and not isinstance(part, errors.KafkaTimeoutError):
+            if isinstance(part, Exception) and not isinstance(part, TIMED_OUT):
                 self._last, self._at = str(part), time.monotonic()
 
     def recent(self) -> str:
