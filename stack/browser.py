@@ -9,6 +9,22 @@ from playwright.sync_api import Browser, sync_playwright
 from stack.programs import program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Chromium reads only the last list of features, so this one stands in for Playwright's too.
+UNWANTED = [
+    # Each new context would start a renderer for these, which costs more than its page does.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI"),
+    "SpareRendererForSitePerProcess",
+    # These would reach other hosts.
+    *("AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    # These get in the way of a driver.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    *("AvoidCorsURLLoaderRestartOnRedirect", "HttpsUpgrades", "LensOverlay"),
+]
+LIGHT = [
+    f"--disable-features={','.join(UNWANTED)}",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+]
 
 
 @contextmanager
@@ -17,6 +33,6 @@ def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         launch = playwright.chromium.launch
         with closing(
-            launch(executable_path=path, args=QUIET, chromium_sandbox=not as_root)
+            launch(executable_path=path, args=QUIET + LIGHT, chromium_sandbox=not as_root)
         ) as browser:
             yield browser

@@ -148,10 +148,11 @@ def _until(condition: Callable[[], bool], calls: Callers) -> None:
 
 def _settled_audit(settings: dict[str, Any], calls: Callers) -> Audit:
     """The learner and the outbox are allowed to be a moment behind."""
-    for _ in range(10):
-        time.sleep(2.0)
-        if not (found := audit(settings, calls.replies, calls.outcomes)).problems:
+    give_up = time.monotonic() + PATIENCE
+    while (found := audit(settings, calls.replies, calls.outcomes)).problems:
+        if time.monotonic() > give_up:
             break
+        time.sleep(1.0)
     return found
 
 

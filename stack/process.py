@@ -1,11 +1,12 @@
 """A server in a process of its own, with a log file."""
 
-import itertools
 import os
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from codriver.errors import Unavailable
@@ -14,17 +15,35 @@ HOST = "127.0.0.1"
 START_DEADLINE, STOP_DEADLINE = 180.0, 40.0
 # Below the ports of outgoing connections, one of which could take a server's while it is down.
 PORTS = range(20_000, 32_000)
-_candidates = itertools.count(os.getpid() * 397)
+BLOCK = 50
 
 
-def free_port() -> int:
-    while True:
-        with socket.socket() as probe:
-            try:
-                probe.bind((HOST, port := PORTS[next(_candidates) % len(PORTS)]))
-            except OSError:
-                continue
-            return port
+def _free_ports() -> Iterator[int]:
+    """A port is not bound until its server starts, so another process could take it for free.
+
+    Each process therefore claims a block of ports, by holding the first one's UDP namesake.
+    """
+    with ExitStack() as claims:
+        for first in PORTS[::BLOCK]:
+            if _binds(claims.enter_context(socket.socket(type=socket.SOCK_DGRAM)), first):
+                yield from filter(_is_free, range(first, first + BLOCK))
+    raise Unavailable(f"no port from {PORTS[0]} to {PORTS[-1]} is free")
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        return _binds(probe, port)
+
+
+def _binds(unbound: socket.socket, port: int) -> bool:
+    try:
+        unbound.bind((HOST, port))
+    except OSError:
+        return False
+    return True
+
+
+free_port = partial(next, _free_ports())
 
 
 def listens(port: int) -> bool:

@@ -4,10 +4,14 @@ import base64
 import json
 import secrets
 import subprocess
+from contextlib import closing, suppress
 from pathlib import Path
 
 from codriver import files
 from codriver.errors import Unavailable
+from codriver.messaging.kafka.brokers import Brokers
+from codriver.messaging.kafka.errors import outages
+from codriver.settings import Settings
 from stack.process import HOST, Process, free_port, listens
 from stack.programs import kafka_jars, program
 
@@ -86,7 +90,16 @@ class Kafka(Process):
                     f"Kafka needs Java 17 or newer, and said:\n{result.stderr[-500:]}"
                 )
         command = [*java, "kafka.Kafka", config]
-        super().__init__(folder / "kafka.log", command, lambda: listens(self.port))
+        super().__init__(folder / "kafka.log", command, self._serves)
+
+    def _serves(self) -> bool:
+        """Its port opens some time before it can lead a partition."""
+        if not listens(self.port):
+            return False
+        brokers = Brokers(Settings(**self.settings))  # type: ignore[arg-type]
+        with suppress(Unavailable), closing(brokers.admin()) as admin, outages():
+            return bool(admin.describe_cluster()["brokers"])
+        return False
 
 
 class Redis(Process):
