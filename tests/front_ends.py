@@ -3,7 +3,7 @@
 import json
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
@@ -104,11 +104,13 @@ def outside_service(tls=None):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             server.requests.append((self.path, self.headers, body))
             status, answer, *headers = server.answer(body)
-            self.send_response(status)
-            for name, value in headers:
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
+            content = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
+            with suppress(ConnectionError):  # Its client may have given up.
+                self.send_response(status)
+                for name, value in headers:
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
 
         def log_message(self, *_):
             pass

@@ -19,6 +19,7 @@ from codriver.simulator.caller import Caller
 from codriver.teacher.arbiter import Arbiter
 from codriver.tracker.rules import Tracker
 
+PATIENCE = 300  # Seconds after which a wait has failed, however busy the machine is.
 HOTELS_YAML = """\
 item: hotel
 slots:
@@ -107,7 +108,7 @@ def nbest_lists(domain):
     return st.lists(hypothesis, max_size=5)
 
 
-def eventually(condition, patience=120):
+def eventually(condition, patience=PATIENCE):
     give_up = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < give_up, "it never came true"

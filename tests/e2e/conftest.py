@@ -2,11 +2,13 @@ import json
 import os
 import subprocess
 import sys
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.support import PATIENCE, eventually
 
 CODRIVER = Path(sys.executable).with_name("codriver")
 
@@ -19,7 +21,7 @@ def run_codriver(*arguments, cwd, stdin="", **variables):
         env=os.environ | variables,
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=2 * PATIENCE,
     )
 
 
@@ -49,6 +51,11 @@ def refused(tmp_path):
     return run
 
 
+def request(method, url, **options):
+    """By default httpx waits for 5 s, and may go through a proxy."""
+    return httpx.request(method, url, timeout=PATIENCE, trust_env=False, **options)
+
+
 class Server:
     """A real `codriver serve` on loopback, which keeps its ports across restarts."""
 
@@ -69,17 +76,22 @@ class Server:
         self.http = httpx.Client(
             base_url=f"http://{self.addresses['http']}",
             headers={"Authorization": f"Bearer {self.tokens['api_token']}"},
-            timeout=60,
+            timeout=PATIENCE,
             trust_env=False,
         )
 
     def stop(self, *, kill=False):
         self.process.kill() if kill else self.process.terminate()
         try:
-            self.process.communicate(timeout=60)
+            self.process.communicate(timeout=PATIENCE)
         finally:
             self.process.kill()
         return self.process.returncode
+
+    def check_and_stop(self):
+        if self.process.poll() is None:
+            assert self.stop() == 0
+        assert "Traceback" not in self.errors.read_text()
 
     def post(self, path, **body):
         return self.http.post(f"/v1/{path}", json=body).raise_for_status().json()
@@ -91,22 +103,34 @@ class Server:
         return f"dialogues/{self.post('dialogues')['dialogue_id']}"
 
     def wait_for(self, condition):
-        give_up = time.monotonic() + 120
-        while not condition(self.get("status")):
-            assert time.monotonic() < give_up
-            time.sleep(0.05)
+        eventually(lambda: condition(self.get("status")))
+
+
+def stop_cleanly(servers):
+    with ExitStack() as checks:
+        for server in servers:
+            checks.callback(server.check_and_stop)
 
 
 @pytest.fixture(scope="module")
-def serve(tmp_path_factory):
-    servers = []
+def servers():
+    yield (started := [])
+    stop_cleanly(started)
 
+
+@pytest.fixture(autouse=True)
+def own_servers_stop(servers):
+    """With the test that started them. They would go on learning at the next one's expense."""
+    shared = len(servers)
+    yield
+    servers[:], own = servers[:shared], servers[shared:]
+    stop_cleanly(own)
+
+
+@pytest.fixture(scope="module")
+def serve(servers, tmp_path_factory):
     def start(*flags, data=None):
         servers.append(Server(data or tmp_path_factory.mktemp("server") / "data", *flags))
         return servers[-1]
 
-    yield start
-    for server in servers:
-        if server.process.poll() is None:
-            assert server.stop() == 0
-        assert "Traceback" not in server.errors.read_text()
+    return start

@@ -50,7 +50,7 @@ def saved(serve):
             )
             server.refusal = run_codriver("restore", server.backup, "--data", server.data, cwd=home)
             so_far = len(answered)
-            eventually(lambda: len(answered) > so_far)
+            eventually(lambda: len(answered) > so_far + 4 * len(SCRIPT))  # Of a new dialogue.
         finally:
             stopping.set()
         for caller in callers:

@@ -88,6 +88,7 @@ def test_every_setting_reaches_every_service_or_is_the_deployments_own(config):
         assert kept_back == places | {"WHISPER"}  # The image has no speech extra.
 
 
+@pytest.mark.slow
 def test_its_commands_answer_a_turn_and_learn_from_callers(
     config, program, hotels_folder, tmp_path
 ):

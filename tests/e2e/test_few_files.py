@@ -2,7 +2,6 @@ import resource
 import socket
 from contextlib import ExitStack
 
-import httpx
 import psutil
 
 from codriver.grpc_client import is_ready
@@ -33,7 +32,7 @@ def test_silent_connections_on_every_port_leave_files_and_room_for_callers(
         assert server.post(f"{server.begin()}/turns", turn=1, text="cheap")["turn"] == 1
         assert process.num_fds() < FILES - 32
         eventually(lambda: is_ready(server.addresses["grpc"]) and is_ready(health))
-        scraped = httpx.get(f"http://{metrics}/metrics", timeout=60, trust_env=False)
+        scraped = conftest.request("GET", f"http://{metrics}/metrics")
         assert "codriver_open_dialogues 1.0" in scraped.text
     assert server.stop() == 0
     assert "open files" not in server.errors.read_text()

@@ -4,11 +4,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 
 from stack.process import free_port
+from tests.e2e.conftest import request
 from tests.support import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +18,11 @@ ROOT = Path(__file__).parents[2]
 def test_the_stack_comes_up_restarts_what_dies_and_outlives_its_redis(program, codriver, tmp_path):
     def make(*target):
         result = subprocess.run(
-            ["make", *target], cwd=ROOT, env=os.environ | variables, capture_output=True, text=True
+            ["make", "--old-file=setup", *target],
+            cwd=ROOT,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
         )
         assert result.returncode == 0, result.stderr
         return result.stdout
@@ -32,7 +36,8 @@ def test_the_stack_comes_up_restarts_what_dies_and_outlives_its_redis(program, c
     variables |= {"CODRIVER_BUDGET": "20", "CODRIVER_ASK": "early"}
     try:
         assert http in make("up")
-        assert httpx.get(f"http://{http}/healthz", trust_env=False).status_code == 200
+        assert request("GET", f"http://{http}/readyz").is_success
+        eventually(lambda: request("GET", f"http://{http}/healthz").is_success)
         victim = processes()[-2]
         psutil.Process(victim).kill()
         eventually(lambda: victim not in processes())

@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import grpc
-import httpx
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from redis import Redis
@@ -26,6 +25,7 @@ from codriver.storage.log_file import read_log
 from codriver.v1.learner_pb2 import GetProgressRequest
 from codriver.v1.learner_pb2_grpc import LearnerServiceStub
 from stack.services import Services
+from tests.e2e.conftest import request
 from tests.support import eventually
 
 ARCHIVE = Path(__file__).parents[1] / "old_data/db4df99.tar.xz"
@@ -60,7 +60,7 @@ class Running:
     def request(self, path, key, **body):
         method, headers = "POST" if body else "GET", {"Authorization": f"Bearer {key}"}
         url = f"http://{self._http}/{path}"
-        return httpx.request(method, url, json=body, headers=headers, timeout=60, trust_env=False)
+        return request(method, url, json=body, headers=headers)
 
     def api(self, path, **body):
         token = self._tokens["api_token"]

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.e2e.test_library import EXAMPLES
 
@@ -33,6 +34,7 @@ def test_the_generated_code_is_current(tmp_path):
     assert fresh == kept and "gateway_pb2.py" in kept
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_alone_at_its_lowest_declared_versions(tmp_path):
     import torch
 

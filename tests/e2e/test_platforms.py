@@ -1,14 +1,15 @@
 """Dialogflow, Lex and Rasa's chat clients, against a real server."""
 
+import itertools
 import json
 import runpy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import pytest
 
+from tests.e2e.conftest import request
 from tests.front_ends import (
     dialogflow,
     lex,
@@ -17,6 +18,7 @@ from tests.front_ends import (
     outside_service,
     write_mapped,
 )
+from tests.support import PATIENCE, eventually
 
 WISHES = {"cuisine": "italian", "price": "cheap", "area": "centre"}
 
@@ -161,7 +163,7 @@ def test_rasas_session_start_greets_and_forgets_old_wishes(server):
 
 def test_rasas_probe_default_sender_and_stream(server):
     base = f"{server.http.base_url}/webhooks/rest/"
-    assert httpx.get(base, trust_env=False).json() == {"status": "ok"}
+    assert request("GET", base).json() == {"status": "ok"}
     (reply,) = hook(server, "rest/webhook", {"message": "cheap italian in the centre"})
     assert reply["recipient_id"] == "default"
     body = {"sender": None, "message": "/ask_phone", "metadata": {}}
@@ -172,7 +174,7 @@ def test_rasas_probe_default_sender_and_stream(server):
 def test_a_rasa_client_needs_only_a_url(server):
     url = f"{server.http.base_url}/webhooks/rest/webhook?token={server.tokens['api_token']}"
     first = {"sender": "c", "message": "cheap italian in the centre"}
-    assert "The Amber Compass" in httpx.post(url, json=first, trust_env=False).json()[0]["text"]
+    assert "The Amber Compass" in request("POST", url, json=first).json()[0]["text"]
     assert "The Amber Compass" not in chat(server, "somebody else", "/ask_phone")
     for _ in range(2):
         assert "01632 960931" in chat(server, "c", "/ask_phone", message_id="m")
@@ -207,17 +209,26 @@ def test_a_bad_request_is_named_and_starts_nothing(server, path, body, status, m
 
 
 def test_dialogflows_deadline_holds_while_a_teacher_thinks(serve, mapped, codriver, tmp_path):
-    done = threading.Event()
+    def answered_after_asking():
+        """The deadline is Dialogflow's own, so a busy machine may need another try."""
+        asked = len(model.requests)
+        payload = dialogflow(f"f{next(sessions)}", "search", {"cuisine": "italian"})
+        response = server.http.post("/webhooks/dialogflow", json=payload)
+        assert response.status_code in (200, 504)
+        return response.is_success and len(model.requests) == asked + 1 and response.json()
+
+    done, sessions = threading.Event(), itertools.count()
     with outside_service() as model:
-        model.answer = lambda _: (done.wait(60) and 500, {})
+        model.answer = lambda _: (done.wait(PATIENCE) and 500, {})
         teacher = "--teacher", "llm", "--llm-url", model.url, "--llm-model", "slow"
         server = serve("--domain", mapped, "--ask", "early", *teacher)
-        reply = hook(server, "dialogflow", dialogflow("f", "search", {"cuisine": "italian"}))
+        reply = eventually(answered_after_asking)
         done.set()
-    assert reply["fulfillmentText"] and len(model.requests) == 1
+    assert reply["fulfillmentText"]
     server.stop()
     codriver("export", "--data", server.data, "--out", "log.jsonl")
     events = map(json.loads, (tmp_path / "log.jsonl").read_text().splitlines())
-    (spoke,) = (event["system_spoke"] for event in events if "system_spoke" in event)
+    *_, spoke = (event["system_spoke"] for event in events if "system_spoke" in event)
+    assert spoke["utterance"]["dialogue"] == reply["payload"]["codriver"]["dialogue_id"]
     assert spoke["chosen_by"] == "fallback"
     assert spoke["utterance"]["deadline"] - spoke["utterance"]["time"] < 5

@@ -2,10 +2,14 @@
 
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from codriver.dialogue.acts import hypothesis_fields
 from codriver.lab.dstc2 import find_logs, read_call
+from tests.e2e.conftest import CODRIVER
 
 
 def test_the_tracker_meets_its_targets_on_dev(codriver, datasets, dstc2, tmp_path):
@@ -27,6 +31,7 @@ def test_understanding_meets_its_targets_on_dev(codriver, datasets, dstc2):
     assert float(re.search(r"F1 (\S+)", printed)[1]) >= 0.93
 
 
+@pytest.mark.slow
 def test_real_calls_then_a_typed_one_while_simulated_callers_train(
     serve, codriver, real_domain, dstc2
 ):
@@ -41,13 +46,17 @@ def test_real_calls_then_a_typed_one_while_simulated_callers_train(
 
     with ThreadPoolExecutor(4) as pool:
         replies = [reply for call in pool.map(replay, find_logs(dstc2 / "dev")) for reply in call]
-        assert len(replies) == 3_934 and all(reply["text"] and reply["acts"] for reply in replies)
+    assert len(replies) == 3_934 and all(reply["text"] and reply["acts"] for reply in replies)
 
-        before = server.get("status")
-        training = pool.submit(codriver, "simulate", "--data", server.data, "--dialogues", 2_000)
-        server.wait_for(lambda status: status["dialogues"] > before["dialogues"])
-        typed = "a cheap chinese place in the centre\nwhat's the phone number?\nthanks, bye\ny\n"
-        talk = codriver("chat", "--data", server.data, stdin=typed)
-        training.result()
+    before = server.get("status")
+    typed = "a cheap chinese place in the centre\nwhat's the phone number?\nthanks, bye\ny\n"
+    command = [CODRIVER, "simulate", "--data", server.data, "--dialogues", "100000"]
+    with subprocess.Popen(command) as training:
+        try:
+            server.wait_for(lambda status: status["dialogues"] > before["dialogues"] + 200)
+            talk = codriver("chat", "--data", server.data, stdin=typed)
+            server.wait_for(lambda status: status["policy_version"] > before["policy_version"])
+            assert training.poll() is None
+        finally:
+            training.terminate()
     assert "The phone number of golden house is 01842 753771." in talk and "Goodbye" in talk
-    assert server.get("status")["policy_version"] > before["policy_version"]

@@ -6,14 +6,13 @@ import shutil
 import subprocess
 from contextlib import ExitStack, closing
 
-import httpx
 import pytest
 
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.settings import Settings
 from stack.audit import audit, topic
 from stack.process import HOST
-from tests.e2e.conftest import run_codriver
+from tests.e2e.conftest import request, run_codriver
 from tests.e2e.test_services import TOKENS, Deployment, metrics
 from tests.redis_faults import TimeMachine, start, works
 from tests.support import eventually
@@ -33,7 +32,7 @@ class System(Deployment):
             f"http://{self.gateways[0]}/console/api/{path}",
             {"Authorization": f"Bearer {key}"},
         )
-        return httpx.post(url, json=body, headers=headers, timeout=60, trust_env=False)
+        return request("POST", url, json=body, headers=headers)
 
     def signs_in(self, key):
         """None while it is not served."""

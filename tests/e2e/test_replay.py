@@ -8,6 +8,7 @@ import pytest
 
 from codriver.models import weights
 from tests.e2e.conftest import run_codriver
+from tests.support import PATIENCE
 
 PAPER_WAY = ("--no-fallback", "--seed", 3)
 
@@ -15,7 +16,7 @@ PAPER_WAY = ("--no-fallback", "--seed", 3)
 @pytest.fixture(scope="module")
 def original(serve):
     """A stopped system that has learned in lock step, with its log beside its data folder."""
-    server = serve(*PAPER_WAY, "--lock-step", "--budget", 60)
+    server = serve(*PAPER_WAY, "--lock-step", "--budget", 60, "--turn-deadline", PATIENCE)
     place = ("--data", server.data)
     run_codriver("simulate", *place, "--dialogues", 50, "--callers", 1, cwd=server.data)
     server.wait_for(lambda status: status["policy_version"] == 50)

@@ -1,15 +1,15 @@
 import json
 import sqlite3
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import grpc
 import httpx
 import pytest
 
 from codriver.v1 import teacher_pb2, teacher_pb2_grpc
+from tests.support import eventually
 
 SCRIPT = ["cheap", "italian", "centre", "phone number", "thanks"]
 BUDGET = 200
@@ -23,13 +23,11 @@ def test_after_six_kills_each_answered_turn_is_logged_remembered_and_paid_once(
     answered, stopping = {}, threading.Event()
 
     def persist(path, **body):
-        give_up = time.monotonic() + 120
-        while time.monotonic() < give_up:
-            try:
+        def attempt():
+            with suppress(httpx.TransportError):
                 return server.post(path, **body)
-            except httpx.TransportError:
-                time.sleep(0.05)
-        raise TimeoutError(path)
+
+        return eventually(attempt)
 
     def keep_calling():
         for _ in range(400):

@@ -3,11 +3,10 @@
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 import grpc
-import httpx
 import psutil
 import pytest
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
@@ -34,7 +33,8 @@ from codriver.v1.simulator_pb2 import SimulateRequest
 from stack.audit import audit
 from stack.callers import Callers
 from stack.services import Service, Services, variables_of
-from tests.support import essence, eventually
+from tests.e2e.conftest import request
+from tests.support import PATIENCE, essence, eventually
 
 TOKENS = {"api_token": "front-end", "teacher_token": "owner"}
 
@@ -49,28 +49,29 @@ class Deployment:
         self.gateways = [gateway.ports["http"] for gateway in self.named("gateway")]
         self.services.start()
         self.services.wait_until_answering()
+        eventually(lambda: self.health() == 200)
 
     def post(self, path, gateway=0, **body):
         url, headers = (
             f"http://{self.gateways[gateway]}/v1/{path}",
             {"Authorization": "Bearer front-end"},
         )
-        return httpx.post(url, json=body, headers=headers, timeout=60, trust_env=False)
+        return request("POST", url, json=body, headers=headers)
 
     def health(self, check="healthz"):
-        return httpx.get(f"http://{self.gateways[0]}/{check}", trust_env=False).status_code
+        return request("GET", f"http://{self.gateways[0]}/{check}").status_code
 
-    def simulate(self, **request):
+    def simulate(self, **fields):
         with grpc.insecure_channel(self.named("simulator")[0].ports["grpc"], OPTIONS) as channel:
             remote = GrpcClient(channel, "front-end")
-            return list(remote.call(remote.simulator.Simulate, SimulateRequest(**request), 240))
+            return list(remote.call(remote.simulator.Simulate, SimulateRequest(**fields), PATIENCE))
 
     def callers(self, domain, count):
         return Callers(domain, self.gateways, "front-end", count, 60)
 
 
 def metrics(process):
-    text = httpx.get(f"http://{process.ports['metrics']}/metrics", trust_env=False).text
+    text = request("GET", f"http://{process.ports['metrics']}/metrics").text
     return {
         s.name: s.value for family in text_string_to_metric_families(text) for s in family.samples
     }
@@ -80,6 +81,18 @@ def progress(learner):
     with grpc.insecure_channel(learner.ports["grpc"], OPTIONS) as channel:
         call = LearnerServiceStub(channel).GetProgress
         return GrpcClient(channel, "owner").call(call, GetProgressRequest())
+
+
+@contextmanager
+def learner_paused(system):
+    [active] = eventually(lambda: [p for p in system.named("learner") if not progress(p).standby])
+    with grpc.insecure_channel(active.ports["grpc"], OPTIONS) as channel:
+        owner, call = GrpcClient(channel, "owner"), LearnerServiceStub(channel).SetPaused
+        owner.call(call, SetPausedRequest(paused=True))
+        try:
+            yield
+        finally:
+            owner.call(call, SetPausedRequest(paused=False))
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +107,9 @@ def test_one_seed_gives_the_same_dialogues_as_direct_calls(deployment, restauran
         restaurants, RulePolicy(restaurants), TrainingConfig("guided", budget=150, seed=4)
     )
     direct = [training.run_dialogue(number)[1] for number in range(60)]
-    settings = deployment(**TOKENS, budget=150, seed=4, fallback=False, lock_step=True)
+    settings = deployment(
+        **TOKENS, budget=150, seed=4, fallback=False, lock_step=True, turn_deadline=PATIENCE
+    )
     with ExitStack() as stack:
         system = Deployment(tmp_path, settings, stack)
         calls = system.simulate(dialogues=60, callers=1, seed=4)
@@ -139,8 +154,9 @@ def test_metrics_and_logs_tell_what_happened_and_junk_is_counted(system):
     assert gateway["codriver_success"] == sum(call.success for call in calls) / 100
     assert gateway["codriver_budget_left"] + gateway["codriver_budget_spent"] == 300
     assert simulator["codriver_turn_seconds_count"] == sum(call.turns for call in calls)
-    assert sum(metrics(p)["codriver_set_aside_events_total"] for p in system.named("tracker")) >= 1
-    assert metrics(system.named("policy")[1])["codriver_loaded_version"] > 0
+    trackers = system.named("tracker")
+    eventually(lambda: any(metrics(each)["codriver_set_aside_events_total"] for each in trackers))
+    eventually(lambda: metrics(system.named("policy")[1])["codriver_loaded_version"])
     eventually(lambda: metrics(system.named("learner")[0])["codriver_consumer_lag"] == 0)
     lines = [json.loads(line) for line in system.named("simulator")[0].log.read_text().splitlines()]
     assert {call.dialogue_id for call in calls} <= {line.get("dialogue") for line in lines}
@@ -148,6 +164,7 @@ def test_metrics_and_logs_tell_what_happened_and_junk_is_counted(system):
     assert not any(s in process.log.read_text() for s in secrets for process in system.services.all)
 
 
+@pytest.mark.slow
 def test_a_second_learner_stands_by_and_takes_over_from_one_that_hangs(system):
     [first], second = (
         system.named("learner"),
@@ -175,11 +192,13 @@ def test_pin_rolls_every_replica_back_and_unpin_forward(system, codriver, refuse
     def loaded():
         return {metrics(policy)["codriver_loaded_version"] for policy in system.named("policy")}
 
-    system.simulate(dialogues=50, callers=10)
+    while len(system.store.versions()) < 5:
+        system.simulate(dialogues=20, callers=10)
     variables = system.variables | {"CODRIVER_GRPC": system.named("gateway")[1].ports["grpc"]}
-    versions = json.loads(codriver("policy", "list", "--json", **variables))["versions"]
-    old = max(version["version"] for version in versions[3:] if version["version"] % 2 == 0)
-    assert f"Version {old} is pinned" in codriver("policy", "pin", old, **variables)
+    with learner_paused(system):  # Or newer versions could displace the one that is chosen.
+        versions = json.loads(codriver("policy", "list", "--json", **variables))["versions"]
+        old = versions[3]["version"]
+        assert f"Version {old} is pinned" in codriver("policy", "pin", old, **variables)
     eventually(lambda: loaded() == {old})
     assert {call.policy_version for call in system.simulate(dialogues=10, callers=5)} == {old}
     assert "pinned" in codriver("policy", "list", **variables)
@@ -191,6 +210,7 @@ def test_pin_rolls_every_replica_back_and_unpin_forward(system, codriver, refuse
     eventually(lambda: loaded() == {system.store.versions()[0].version})
 
 
+@pytest.mark.slow
 def test_with_redis_wiped_replay_restores_the_memory_and_the_budget(system, codriver):
     def settled():
         return not audit(system.settings, {}, {}).problems
@@ -220,6 +240,7 @@ def test_with_redis_wiped_replay_restores_the_memory_and_the_budget(system, codr
     eventually(settled)
 
 
+@pytest.mark.slow
 def test_each_replica_drains_on_sigterm_and_no_caller_gets_an_error(system, restaurants):
     with system.callers(restaurants.domain, 4) as calls:
         for name in ("gateway", "tracker", "policy", "teacher"):
@@ -236,7 +257,7 @@ def test_each_replica_drains_on_sigterm_and_no_caller_gets_an_error(system, rest
 def test_the_console_works_across_replicas(system):
     def console(gateway, path, **body):
         url, key = f"http://{system.gateways[gateway]}/console/api/{path}", "Bearer owner"
-        response = httpx.post(url, json=body, headers={"Authorization": key}, trust_env=False)
+        response = request("POST", url, json=body, headers={"Authorization": key})
         return response.raise_for_status().json()
 
     path = f"dialogues/{system.post('dialogues').json()['dialogue_id']}"
@@ -254,6 +275,7 @@ def test_the_console_works_across_replicas(system):
     console(0, "inbox/leave")
 
 
+@pytest.mark.slow
 def test_health_fails_while_a_turn_cannot_be_answered(system):
     for tracker in system.named("tracker"):
         tracker.stop()
@@ -264,16 +286,10 @@ def test_health_fails_while_a_turn_cannot_be_answered(system):
 
 
 def test_health_fails_while_the_learner_is_paused_and_readiness_does_not(system):
-    def pause(paused):
-        with grpc.insecure_channel(active.ports["grpc"], OPTIONS) as channel:
-            call = LearnerServiceStub(channel).SetPaused
-            GrpcClient(channel, "owner").call(call, SetPausedRequest(paused=paused))
-
-    [active] = eventually(lambda: [p for p in system.named("learner") if not progress(p).standby])
-    pause(True)
-    eventually(lambda: system.health() == 503)
-    assert system.health("readyz") == 200
-    pause(False)
+    eventually(lambda: system.health() == 200)
+    with learner_paused(system):
+        eventually(lambda: system.health() == 503)
+        eventually(lambda: system.health("readyz") == 200)
     eventually(lambda: system.health() == 200)
 
 

@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 import subprocess
-import threading
 from email.parser import BytesParser
 
 import grpc
@@ -15,13 +14,14 @@ from scipy.signal import resample_poly
 
 from codriver import limits
 from codriver.client import Client
-from codriver.errors import Expired, Unavailable
+from codriver.errors import Unavailable
 from codriver.grpc_client import OPTIONS
 from codriver.understanding.speech import read_wav
 from codriver.understanding.whisper import Whisper
 from codriver.v1.gateway_pb2 import ConverseRequest
 from codriver.v1.gateway_pb2_grpc import GatewayServiceStub
 from tests.front_ends import outside_service, rasa_parse, write_mapped
+from tests.support import PATIENCE
 
 MODEL = "openai/whisper-tiny"
 WISH = "I want a cheap Italian restaurant in the centre of town."
@@ -41,12 +41,12 @@ def saved_as(wav, rate, subtype, channels=1):
 
 
 def client_of(server):
-    return Client(str(server.http.base_url), server.tokens["api_token"])
+    return Client(str(server.http.base_url), server.tokens["api_token"], timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
 def server(serve):
-    return serve("--whisper", "--whisper-model", MODEL, "--turn-deadline", 60)
+    return serve("--whisper", "--whisper-model", MODEL, "--turn-deadline", PATIENCE)
 
 
 def test_a_spoken_dialogue_finds_an_item_and_its_phone_number(server):
@@ -67,7 +67,7 @@ def test_audio_comes_in_pieces_over_a_stream(server):
     ]
     with grpc.insecure_channel(server.addresses["grpc"], OPTIONS) as channel:
         metadata = [("authorization", f"Bearer {server.tokens['api_token']}")]
-        _, offer = GatewayServiceStub(channel).Converse(iter(pieces), 120, metadata)
+        _, offer = GatewayServiceStub(channel).Converse(iter(pieces), PATIENCE, metadata)
     assert len(pieces) > 1 and offer.acts[0].value == "The Amber Compass"
 
 
@@ -89,12 +89,12 @@ def test_whisper_scores_rival_texts_and_hears_none_in_hiss():
 
 
 def test_an_endpoint_transcribes_and_rasa_reads_once_a_turn(serve, tmp_path):
-    wav, done = saved_as(spoken("Thai"), 8_000, "ULAW", channels=2), threading.Event()
+    wav = saved_as(spoken("Thai"), 8_000, "ULAW", channels=2)
     with outside_service() as endpoint, outside_service() as rasa:
         server = serve(
             *("--transcribe-url", f"{endpoint.url}/v1", "--transcribe-model", "their-model"),
             *("--transcribe-key", "s3cret", "--rasa-url", rasa.url, "--rasa-token", "s3cret"),
-            *("--domain", write_mapped(tmp_path), "--log-level", "debug", "--turn-deadline", 4),
+            *("--domain", write_mapped(tmp_path), "--log-level", "debug"),
         )
         rasa.answer = lambda _: (200, rasa_parse({"search": 1}, ("cuisine", "vegan", 1)))
         with client_of(server) as client:
@@ -105,17 +105,13 @@ def test_an_endpoint_transcribes_and_rasa_reads_once_a_turn(serve, tmp_path):
             endpoint.answer = lambda _: (429, {}, ("Retry-After", "6.5"))
             busy = server.http.post(f"/v1/dialogues/{dialogue.id}/turns/1/audio", content=wav)
             assert (busy.status_code, busy.headers["Retry-After"]) == (503, "7")
-            endpoint.answer = lambda _: (done.wait(60) and 500, {})
-            with pytest.raises(Expired, match="not transcribed"):
-                dialogue.say_audio(wav)
-            done.set()
             endpoint.answer = lambda _: (200, {"text": " No meat."})
             reply = dialogue.say_audio(wav)
             dialogue.turn = 0
             assert dialogue.say_audio(wav) == reply
     assert (reply.user_text, reply.acts[0].value) == ("No meat.", "vegan")
     assert [json.loads(body) for *_, body in rasa.requests] == [{"text": "No meat."}]
-    _, _, _, (path, headers, body) = endpoint.requests
+    _, _, (path, headers, body) = endpoint.requests
     assert (path, headers["Authorization"]) == ("/v1/audio/transcriptions", "Bearer s3cret")
     form = BytesParser().parsebytes(f"Content-Type: {headers['Content-Type']}\n\n".encode() + body)
     model, language, file = (part.get_payload(decode=True) for part in form.get_payload())

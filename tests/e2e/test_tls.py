@@ -4,6 +4,8 @@ import ssl
 import httpx
 import pytest
 
+from tests.e2e.conftest import request
+
 
 def test_both_ports_speak_only_tls_and_need_the_token(serve, certificates, codriver, refused):
     pem, authority = certificates / "server.pem", certificates / "ca.pem"
@@ -19,6 +21,6 @@ def test_both_ports_speak_only_tls_and_need_the_token(serve, certificates, codri
     )
     trust = ssl.create_default_context(cafile=authority)
     url = f"https://{server.addresses['http']}/healthz"
-    assert httpx.get(url, verify=trust, trust_env=False).status_code == 200
+    assert request("GET", url, verify=trust).status_code == 200
     with pytest.raises(httpx.TransportError):
         server.get("status")

@@ -1,6 +1,7 @@
 """The process that takes the learner's gradient steps."""
 
-import time
+import os
+from contextlib import closing
 
 import psutil
 import pytest
@@ -39,11 +40,12 @@ def test_a_trainer_that_dies_is_replaced_and_none_outlives_its_server(serve):
     eventually(lambda: ended(second))
 
 
-def test_a_fault_while_waiting_does_not_leave_an_answer_for_the_next_steps():
-    trainer = TrainerProcess()
-    with pytest.raises(ZeroDivisionError):
-        trainer.run(lambda: 1 / 0, time.sleep, 0.5)
-    assert trainer.run(lambda: None, abs, -2) == 2
+def test_a_fault_while_waiting_does_not_leave_an_answer_for_the_next_steps(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")  # The first steps last until the fault.
+    with closing(TrainerProcess()) as trainer:
+        with pytest.raises(ZeroDivisionError):
+            trainer.run(lambda: pipe.write_text("too late") / 0, pipe.read_text)
+        assert trainer.run(lambda: None, abs, -2) == 2
 
 
 def test_a_file_in_the_working_folder_is_not_taken_for_a_library(codriver, tmp_path):

@@ -1,15 +1,25 @@
 import secrets
 from contextlib import ExitStack, asynccontextmanager, closing
+from functools import partial
 
 import pytest
 
 from codriver import bootstrap
+from codriver.messaging.embedded import process
 from codriver.messaging.kafka.brokers import Brokers
 from codriver.messaging.kafka.bus import KafkaBus
 from codriver.settings import Settings
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.sqlite.database import Database
+from codriver.teacher import inbox
 from tests.integration.running import custom
+from tests.support import PATIENCE
+
+
+@pytest.fixture(autouse=True)
+def patient_stop(monkeypatch):
+    """A step in hand is waited for, so that its work is stored and no thread outlives its test."""
+    monkeypatch.setattr(process, "stop_all", partial(process.stop_all, patience=PATIENCE))
 
 
 @pytest.fixture
@@ -46,10 +56,14 @@ def kafka_bus(brokers, closer):
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, monkeypatch):
+    """Starts a system in which no turn, question or presence runs out unless the test makes it."""
+    monkeypatch.setattr(inbox, "PRESENCE", 10 * PATIENCE)
+    waits = {"turn_deadline": 2 * PATIENCE, "teacher_wait": PATIENCE}
+
     @asynccontextmanager
     async def started(**settings):
-        settings = {"publish_interval": 0.01, "ask": "early", **settings}
+        settings = {"publish_interval": 0.01, "ask": "early", **waits, **settings}
         async with bootstrap.serve(
             Settings(data=tmp_path, http=":0", grpc=":0", **settings), custom()
         ) as system:

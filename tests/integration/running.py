@@ -4,11 +4,17 @@ import asyncio
 import functools
 
 from codriver.bootstrap import Custom
-from codriver.learner.trainer import TrainerProcess
+from codriver.learner.trainer import TrainerProcess, load_torch
 from codriver.teacher import corrections
 from codriver.v1.simulator_pb2 import SimulateRequest
+from tests.support import PATIENCE
 
-trainer = functools.cache(TrainerProcess)  # It keeps nothing, and takes seconds to load torch.
+
+@functools.cache
+def trainer():
+    """It keeps nothing, and takes seconds to load torch."""
+    (process := TrainerProcess()).run(lambda: None, load_torch)
+    return process
 
 
 def custom(**objects):
@@ -29,7 +35,7 @@ def undo(system, teacher, dialogue, turn, seen=None):
 def in_loop(test):
     @functools.wraps(test)
     def run(*args, **kwargs):
-        asyncio.run(asyncio.wait_for(test(*args, **kwargs), 120))
+        asyncio.run(asyncio.wait_for(test(*args, **kwargs), PATIENCE))
 
     return run
 
@@ -38,6 +44,13 @@ async def until(condition):
     while not (result := condition()):
         await asyncio.sleep(0.005)
     return result
+
+
+async def run_out_of_time(system, dialogue, turn=1):
+    """Once this turn is a question, the inbox's clock goes to its deadline and stays there."""
+    question = await until(lambda: system.inbox.question(dialogue, turn))
+    assert question.deadline < question.turn.utterance.deadline
+    system.inbox.clock = lambda: question.deadline
 
 
 async def simulate(system, dialogues, callers=8, seed=0):

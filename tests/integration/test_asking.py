@@ -9,16 +9,20 @@ import pytest
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import BadInput, NotFound
 from codriver.storage import budget
+from codriver.teacher import pacing
 from codriver.v1.learner_pb2 import SetPausedRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
-from tests.integration.running import begin, in_loop, logged, say, simulate, until
+from tests.integration.running import begin, in_loop, logged, run_out_of_time, say, simulate, until
+from tests.support import PATIENCE
 
 
 @in_loop
-async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start):
-    async with start(ask="unsure", fallback=False, budget=60, turn_deadline=60) as system:
+async def test_a_rush_of_callers_does_not_spend_the_budget_on_one_version(start, monkeypatch):
+    async with start(ask="unsure", fallback=False, budget=60) as system:
         await until(lambda: system.learner.learner)
-        await simulate(system, 100, callers=32)
+        with monkeypatch.context() as patch:  # However long a version takes.
+            patch.setattr(pacing, "LONGEST_HOLD", PATIENCE)
+            await simulate(system, 100, callers=32)
         paid = [reply.proposal.version for reply in logged(system, SystemSpoke) if reply.teacher]
         assert len({*paid}) >= 3
 
@@ -60,8 +64,11 @@ async def test_a_person_teaches_a_turn_while_other_dialogues_go_on(start):
 
 @in_loop
 async def test_a_slow_teacher_is_not_waited_for_or_paid(start):
-    async with start(teacher="human", budget=5, teacher_wait=1.5) as system:
-        await (await question_for(system, dialogue := begin(system)))
+    async with start(teacher="human", budget=5, teacher_wait=100) as system:
+        reply = await question_for(system, dialogue := begin(system))
+        assert system.inbox.question(dialogue, 1).deadline <= time.time() + 100
+        await run_out_of_time(system, dialogue)
+        await reply
         with pytest.raises(NotFound, match="nothing was charged"):
             await answer(system, dialogue, "offer")
         assert (system.store.reply(dialogue, 1).chosen_by, system.store.budget_left()) == (
@@ -84,7 +91,7 @@ async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
 @pytest.mark.parametrize("fallback", [True, False])
 @in_loop
 async def test_no_lessons_are_bought_ahead_of_the_learner_however_old_the_turns(start, fallback):
-    async with start(ask="unsure", turn_deadline=60, fallback=fallback) as system:
+    async with start(ask="unsure", fallback=fallback) as system:
         await system.learner.SetPaused(SetPausedRequest(paused=True))
         system.inbox.clock = lambda: time.time() + 2  # As if each had been held up on its way.
         dialogues = [begin(system) for _ in range(20)]

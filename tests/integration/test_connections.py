@@ -3,11 +3,13 @@
 import asyncio
 import json
 import logging
+import select
 import socket
 import ssl
 import threading
 from contextlib import ExitStack, suppress
 from http.client import HTTPResponse
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -116,6 +118,15 @@ def ports(caplog, monkeypatch):
 def hasty(monkeypatch):
     monkeypatch.setattr(limits, "REQUEST_SECONDS", 1)
     monkeypatch.setattr(http_connection, "LINGER", 0.05)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The HTTP server's time, which passes only when the test adds to its `now`."""
+    stopped = SimpleNamespace(now=0.0, monotonic=lambda: stopped.now)
+    for module in (http_connection, http_server):
+        monkeypatch.setattr(module, "time", stopped)
+    return stopped
 
 
 @pytest.fixture
@@ -258,17 +269,28 @@ def test_a_refused_body_is_not_read_for_ever(ports, patient):
     assert until_closed(client).count(b"HTTP/1.1") == 1
 
 
-def test_silent_and_half_sent_connections_are_closed_and_a_slow_answer_is_not(ports, hasty):
+def test_silent_and_half_sent_connections_are_closed_and_a_slow_answer_is_not(ports, clock):
+    def when_the_time_is_up(client):
+        def has_news():
+            clock.now += limits.REQUEST_SECONDS
+            return select.select([client], [], [], 0)[0]
+
+        eventually(has_news)
+        return client
+
     ports.http()
     waiting, silent = ports.connect(b"GET /held HTTP/1.1\r\n\r\n"), ports.connect()
     again = ports.connect(GET)
     assert answer(again)[0] == 200
     again.sendall(b"GET /sm")
     body = ports.connect(UPLOAD + b"content-length: 9000000\r\n\r\n" + bytes(8_000_000))
-    for client in (ports.connect(UPLOAD), again, body):
-        assert answer(client) == (408, {"error": "request seconds: over the limit of 1"})
-        assert until_closed(client) == b""
-    assert until_closed(silent) == b""
+    half_sent, connections = (ports.connect(UPLOAD), again, body), ports.server._connections.open
+    eventually(lambda: ports.held and sum(each._receiving for each in [*connections]) == 3)
+    refusal = {"error": f"request seconds: over the limit of {limits.REQUEST_SECONDS}"}
+    for client in half_sent:
+        assert answer(when_the_time_is_up(client)) == (408, refusal)
+        assert until_closed(when_the_time_is_up(client)) == b""
+    assert until_closed(when_the_time_is_up(silent)) == b""
     ports.release()
     assert answer(waiting)[0] == 200
 
@@ -281,18 +303,15 @@ def test_a_trickle_does_not_keep_a_request_open(ports, hasty, start):
         eventually(lambda: client.sendall(b"y"), PATIENCE)
 
 
-def test_a_body_that_keeps_coming_may_take_longer_than_a_request(ports, monkeypatch):
-    now = [0.0]
-    for module in (http_connection, http_server):
-        monkeypatch.setattr(module, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+def test_a_body_that_keeps_coming_may_take_longer_than_a_request(ports, clock):
     ports.http()
     step, seconds = limits.BODY_BYTES_A_SECOND * 5, 5
     client = ports.connect(UPLOAD + b"content-length: %d\r\n\r\n" % (8 * step))
     (connection,) = eventually(lambda: [*ports.server._connections.open])
     for _ in range(8):
-        now[0] += seconds
+        clock.now += seconds
         client.sendall(bytes(step))
-        eventually(lambda: connection.due >= now[0] + limits.REQUEST_SECONDS)
+        eventually(lambda: connection.due >= clock.now + limits.REQUEST_SECONDS)
     assert answer(client) == (200, 8 * step)
 
 
@@ -367,11 +386,14 @@ def test_silent_and_idle_grpc_connections_are_closed(ports, monkeypatch):
     monkeypatch.setattr(limits, "IDLE_SECONDS", 1)
     ports.grpc()
     silent, half, states = ports.connect(), ports.connect(HTTP2[:10]), []
-    (channel := ports.channel()).subscribe(states.append, try_to_connect=True)
+    status = (channel := ports.channel()).unary_unary(STATUS)
+    eventually(lambda: code(status, b"", metadata=TOKEN, wait_for_ready=True) == "OK")
+    channel.subscribe(states.append)
     until_closed(silent), until_closed(half)
-    eventually(lambda: [state.name for state in states[-2:]] == ["READY", "IDLE"], PATIENCE)
+    eventually(lambda: grpc.ChannelConnectivity.IDLE in states, PATIENCE)
     channel.unsubscribe(states.append)
-    assert code(channel.unary_unary(STATUS), b"", metadata=TOKEN, wait_for_ready=True) == "OK"
+    monkeypatch.setattr(limits, "REQUEST_SECONDS", PATIENCE)
+    assert code(status, b"", metadata=TOKEN, wait_for_ready=True) == "OK"
 
 
 @pytest.mark.parametrize(

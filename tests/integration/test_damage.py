@@ -27,6 +27,7 @@ from codriver.storage.sqlite.opening import opened
 from codriver.storage.sqlite.raw_pages import PAGE, Pages
 from codriver.storage.sqlite.store import SqliteStore
 from tests.integration.running import begin, custom, in_loop, say, simulate, until
+from tests.support import PATIENCE
 
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
 NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as an intact page does.
@@ -72,7 +73,7 @@ def original(tmp_path_factory):
                 await say(system, folder.open_call, turn, text)
             await until(lambda: system.bus.cursor("learner") == system.bus.head())
 
-    asyncio.run(asyncio.wait_for(live(), 120))
+    asyncio.run(asyncio.wait_for(live(), PATIENCE))
     with opened(folder) as database:
         folder.held = contents(database)
     return folder

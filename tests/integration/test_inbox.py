@@ -12,22 +12,27 @@ from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 from codriver.storage.recent_dialogues import RecentDialogues
 from codriver.teacher import inbox
-from tests.integration.running import begin, correct, in_loop, say, undo, until
+from tests.integration.running import begin, correct, in_loop, run_out_of_time, say, undo, until
 from tests.support import HOTELS_YAML, believe, write_hotels
 
 
+async def unanswered(system, dialogue, turn=1, text="cheap"):
+    """The reply to a turn that its agent lets run out of time."""
+    reply = say(system, dialogue, turn, text)
+    await run_out_of_time(system, dialogue, turn)
+    return await reply
+
+
 @in_loop
-async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_left(
-    start, monkeypatch
-):
-    async with start(teacher="rules", budget=5, turn_deadline=5) as system:
+async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_left(start):
+    async with start(teacher="rules", budget=5) as system:
         system.inbox.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == "One moment, please."
+        assert (await unanswered(system, dialogue))["text"] == "One moment, please."
         assert system.store.budget_left() == 5
         for turn in (2, 3):
             system.inbox.attend("ana")
-            reply = await say(system, dialogue, turn, "say that again")
+            reply = await unanswered(system, dialogue, turn, "say that again")
             assert bool(reply["acts"]) == (turn == 3)
         await until(lambda: (dialogue, 3) in system.learner.learner.memory)
         assert (dialogue, 1) not in system.learner.learner.memory
@@ -36,8 +41,12 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
         assert system.inbox.held("ana") == dialogue
         with pytest.raises(OutOfOrder, match="hand that back first"):
             system.inbox.take_over("ana", begin(system))
-        monkeypatch.setattr(inbox, "GRACE", 0.0)
+        system.inbox.clock = lambda: time.time() + 2 * inbox.PRESENCE  # Long after its start.
+        system.inbox.attend("ana")
+        system.inbox.release_absent()
+        assert system.inbox.held("ana") == dialogue
         system.inbox.leave("ana")
+        system.inbox.clock = lambda: time.time() + 2 * inbox.PRESENCE + inbox.GRACE
         await until(lambda: system.store.dialogue(dialogue).agent == "")
 
 
@@ -45,18 +54,18 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
 async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
     spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} desk is on its way.'}"
     domain = write_hotels(tmp_path_factory.mktemp("hotels"), spec)
-    async with start(domain=domain, turn_deadline=3) as system:
+    async with start(domain=domain) as system:
         system.inbox.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == "Our hotel desk is on its way."
+        assert (await unanswered(system, dialogue))["text"] == "Our hotel desk is on its way."
 
 
 @in_loop
 async def test_words_that_miss_their_turn_are_said_once_at_the_next(start):
-    async with start(turn_deadline=3) as system:
+    async with start() as system:
         system.inbox.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
-        assert (await say(system, dialogue))["text"] == "One moment, please."
+        assert (await unanswered(system, dialogue))["text"] == "One moment, please."
         for words in ("Sorry.", "Sorry.", "I am here."):
             system.inbox.answer("ana", dialogue, 1, "", words)
         with pytest.raises(BadInput, match="characters that wait"):

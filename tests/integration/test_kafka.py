@@ -30,12 +30,15 @@ def collecting(bus, group, seen, **options):
     return Consumer(bus, group, [DialogueStarted], lambda events: seen.extend(events), **options)
 
 
+@pytest.mark.slow
 def test_a_backlog_is_drained_across_a_broker_kill_and_no_failed_send_passes_for_sent(
-    kafka, brokers, closer, monkeypatch
+    kafka, brokers, kafka_bus, closer, monkeypatch
 ):
+    backlog = starts(20_000)
+    for at in range(0, len(backlog), 2_000):
+        kafka_bus.publish(backlog[at : at + 2_000])
     monkeypatch.setattr(brokers_module, "DELIVERY", 6.0)
     bus, seen, failed = closer(KafkaBus(brokers)), [], threading.Event()
-    bus.publish(backlog := starts(20_000))
     consumer = collecting(bus, "group", seen)
     eventually(lambda: consumer.step(0.1))
     kafka.kill()
@@ -59,8 +62,13 @@ def test_a_backlog_is_drained_across_a_broker_kill_and_no_failed_send_passes_for
     eventually(lambda: consumer.step(0.1) and seen[-1].dialogue == "d20000")
 
 
-def test_a_listener_hears_partitions_that_are_added_and_only_what_it_wants(brokers, kafka_bus):
-    seen = []
+def test_a_listener_hears_partitions_that_are_added_and_only_what_it_wants(
+    kafka, closer, monkeypatch
+):
+    monkeypatch.setattr(brokers_module, "METADATA_AGE_MS", 200)
+    brokers = Brokers(Settings(**kafka.settings, prefix="growing", partitions=2))
+    brokers.create_topics()
+    kafka_bus, seen = closer(KafkaBus(brokers)), []
     listener = collecting(kafka_bus, None, seen, wanted=lambda dialogue: dialogue != "d0")
     topic = brokers.topic(DialogueStarted)
     with closing(brokers.admin()) as admin:

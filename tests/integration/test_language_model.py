@@ -1,17 +1,18 @@
 """The language-model teacher, against a local fake of its endpoint."""
 
-import asyncio
 import json
 import shutil
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from codriver.domain.domain import BUILT_IN
 from codriver.teacher import background
-from tests.integration.running import begin, in_loop, say, until
+from tests.integration.running import begin, in_loop, run_out_of_time, say, until
+from tests.support import PATIENCE
 
 KEY = "sk-never-in-a-log"
 
@@ -26,12 +27,13 @@ def endpoint():
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append((self.path, self.headers["Authorization"], body))
-            server.released.wait(60)
+            server.released.wait(PATIENCE)
             status, answer = server.answer
-            self.send_response(status)
-            self.send_header("Retry-After", "120")
-            self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+            with suppress(ConnectionError):  # The teacher may have given up.
+                self.send_response(status)
+                self.send_header("Retry-After", "120")
+                self.end_headers()
+                self.wfile.write(json.dumps(answer).encode())
 
         def log_message(self, *arguments):
             pass
@@ -99,7 +101,7 @@ async def test_an_answer_that_cannot_be_used_falls_back_for_nothing(
 @in_loop
 async def test_a_rate_limit_is_respected_and_the_next_teacher_takes_over(start, endpoint):
     endpoint.answer = 429, {}
-    async with start(**endpoint.settings | {"teacher": "llm, rules"}, turn_deadline=300) as system:
+    async with start(**endpoint.settings | {"teacher": "llm, rules"}) as system:
         for later, requests in [(0, 1), (0, 1), (100, 1), (130, 2)]:  # It asked for 120 s.
             system.inbox.clock = lambda later=later: time.time() + later
             assert (await first_reply(system)).teacher == "rules"
@@ -110,11 +112,25 @@ async def test_a_rate_limit_is_respected_and_the_next_teacher_takes_over(start, 
 async def test_a_slow_model_delays_no_other_dialogue_and_is_not_paid(start, endpoint, monkeypatch):
     monkeypatch.setattr(background, "AT_ONCE", 1)
     endpoint.released.clear()
-    async with start(**endpoint.settings, budget=5, teacher_wait=4) as system:
-        slow = asyncio.ensure_future(first_reply(system))
+    async with start(**endpoint.settings, budget=5) as system:
+        slow = say(system, dialogue := begin(system))
         await until(lambda: endpoint.requests)
         assert (await first_reply(system)).unanswered == "nobody free" and not slow.done()
-        assert ((await slow).chosen_by, system.store.budget_left()) == ("fallback", 5)
+        await run_out_of_time(system, dialogue)
+        await slow
+        assert system.store.reply(dialogue, 1).chosen_by == "fallback"
+        assert system.store.budget_left() == 5
+
+
+@in_loop
+async def test_a_model_that_never_answers_is_given_up_on(start, endpoint, caplog):
+    endpoint.released.clear()
+    async with start(**endpoint.settings, budget=5, teacher_wait=0.05) as system:
+        assert ((await first_reply(system)).chosen_by, system.store.budget_left()) == (
+            "fallback",
+            5,
+        )
+        await until(lambda: "it gave no answer in time" in caplog.text)
 
 
 @in_loop
@@ -136,9 +152,11 @@ async def test_after_a_takeover_a_late_model_reply_is_dropped(start, endpoint, c
         await until(lambda: endpoint.requests)
         system.inbox.attend("ana")
         system.inbox.take_over("ana", dialogue)
+        closed, close = [], system.inbox.close
+        system.inbox.close = lambda *given: closed.append(close(*given))
         endpoint.released.set()
-        await until(lambda: "was not used" in caplog.text)
-        await asyncio.sleep(0.1)
-        assert not reply.done()
+        await until(lambda: closed)
+        assert "was not used" in caplog.text
+        assert system.store.reply(dialogue, 1) is None and not reply.done()
         system.inbox.answer("ana", dialogue, 1, "", "This is a person.")
         assert ((await reply)["text"], system.store.budget_left()) == ("This is a person.", 5)

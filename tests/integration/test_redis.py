@@ -30,7 +30,7 @@ from codriver.storage.redis.outbox import Outbox
 from codriver.storage.redis.repair import Repair
 from codriver.storage.redis.store import RedisStore
 from tests.integration.running import in_loop
-from tests.support import eventually, spoke
+from tests.support import PATIENCE, eventually, spoke
 
 
 def set_up(keys, *dialogues):
@@ -99,6 +99,7 @@ def test_a_wiped_redis_takes_no_dialogue_and_says_what_to_do(keyspace):
 
 
 def test_a_learner_that_has_lost_its_place_cannot_write(keyspace, monkeypatch):
+    monkeypatch.setattr(membership, "LEASE", PATIENCE)
     set_up(keys := keyspace())
     first, second = Membership(keys, "learner"), Membership(keys, "learner")
     term, stale = first.lead(), RedisStore(keys, first.replica)

@@ -15,7 +15,7 @@ from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
 from tests.integration.running import custom
-from tests.support import essence
+from tests.support import PATIENCE, essence
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def serve(tmp_path, folder):
             async with bootstrap.serve(Settings(**where | settings), custom()) as system:
                 return await use(system)
 
-        return asyncio.run(asyncio.wait_for(served(), 120))
+        return asyncio.run(asyncio.wait_for(served(), PATIENCE))
 
     return run
 
@@ -50,7 +50,9 @@ def test_serving_gives_the_same_dialogues_and_rewards_as_training(serve, folder)
         calls = [call async for call in system.simulator.Simulate(request)]
         return calls, [system.store.replies(call.dialogue_id) for call in calls]
 
-    calls, served = serve(simulate, budget=60, seed=4, fallback=False, lock_step=True)
+    calls, served = serve(
+        simulate, budget=60, seed=4, fallback=False, lock_step=True, turn_deadline=PATIENCE
+    )
     assert essence(served) == essence(direct)
     assert [call.reward for call in calls] == [outcome.reward for outcome in outcomes]
 

@@ -1,10 +1,16 @@
 """The design's guarantees, on the whole system in this process."""
 
 import asyncio
+import io
+import threading
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from random import Random
 
+import numpy as np
 import pytest
+import soundfile
 
 from codriver.bot import make_pipeline
 from codriver.dialogue.events import DialogueEnded, SystemSpoke
@@ -14,8 +20,9 @@ from codriver.messaging.turn_client import TurnClient
 from codriver.models.rules import RulePolicy
 from codriver.teacher.model_teacher import ModelTeacher
 from codriver.v1.learner_pb2 import SetPausedRequest
+from tests.front_ends import outside_service
 from tests.integration.running import begin, in_loop, logged, say, simulate, until
-from tests.support import essence
+from tests.support import PATIENCE, essence
 
 
 @pytest.mark.parametrize(
@@ -91,11 +98,12 @@ async def test_the_same_turn_at_two_gateways_has_one_reply(start):
 
 @in_loop
 async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
-    async with start(budget=5, turn_deadline=1.5) as system:
+    async with start(budget=5) as system:
         dialogue, late, onward = begin(system), [], system.tracker.consumer.onward
         system.tracker.consumer.onward = late.extend
         with pytest.raises(Expired, match="send it again"):
-            await say(system, dialogue)
+            await system.turn_client.speak(dialogue, 1, [], within=0.05)
+        await until(lambda: late)
         system.tracker.consumer.onward = onward
         system.bus.publish(late)
         system.process.scheduler.run()
@@ -104,8 +112,24 @@ async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
 
 
 @in_loop
+async def test_a_turn_that_is_not_transcribed_in_time_can_be_sent_again(start):
+    soundfile.write(wav := io.BytesIO(), np.sin(np.arange(16_000)) / 2, 16_000, format="WAV")
+    with outside_service() as endpoint:
+        released = threading.Event()
+        endpoint.answer = lambda _: released.wait(PATIENCE) and (200, {"text": "thai"})
+        async with start(transcribe_url=endpoint.url, transcribe_model="theirs") as system:
+            turn = partial(system.gateway.take_turn, begin(system), 1, audio=wav.getvalue())
+            system.gateway.settings = replace(system.settings, turn_deadline=0.2)
+            with pytest.raises(Expired, match="not transcribed"):
+                await turn()
+            system.gateway.settings = system.settings
+            released.set()
+            assert (await turn())["user_text"] == "thai"
+
+
+@in_loop
 async def test_a_full_disk_is_an_explicit_error_and_service_resumes(start):
-    async with start(turn_deadline=2) as system:
+    async with start() as system:
         dialogues = [begin(system) for _ in range(60)]
         with system.bus.database as sql:
             pages = sql.execute("PRAGMA page_count").fetchone()[0]

@@ -13,6 +13,7 @@ from stack.process import HOST, Process, free_port
 from tests.e2e.chart.manifests import CHART, EVERYTHING, container_of, decoded, pods
 from tests.e2e.containers import CHECKOUT
 
+pytestmark = pytest.mark.slow
 (DOCUMENTED,) = re.findall(
     r"^```yaml\n(kafka:.*?)^```", (CHECKOUT / "docs/deploying.md").read_text(), re.S | re.M
 )

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 import grpc
+import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
@@ -31,6 +32,7 @@ def passes(container, spec, probe):
     return answer.status == HealthCheckResponse.SERVING
 
 
+@pytest.mark.slow
 def test_the_trials_pods_answer_a_turn_as_processes(render, program, hotels_folder, tmp_path):
     objects = render({"domain": {"volume": {"configMap": {"name": "hotels"}}}})
     secret, made = decoded(of_kind(objects, "Secret")[None]), pods(objects)

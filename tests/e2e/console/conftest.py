@@ -2,10 +2,9 @@ import pytest
 from playwright.sync_api import expect
 
 from stack.browser import chromium
-from tests.e2e.console.office import Office
+from tests.e2e.console.office import PAGE_PATIENCE, PATIENT, Office
 
-expect.set_options(timeout=30_000)
-PATIENT = ("--teacher-wait", 90, "--turn-deadline", 120)
+expect.set_options(timeout=1_000 * PAGE_PATIENCE)
 
 
 @pytest.fixture(scope="module")

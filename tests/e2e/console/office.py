@@ -3,11 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import httpx
 from playwright.sync_api import Error, expect
 
+from tests.e2e.conftest import request, run_codriver
 from tests.support import eventually
 
+PAGE_PATIENCE = 60  # Seconds.
+PATIENT = ("--teacher-wait", 90, "--turn-deadline", 120)
 MARKUP = "<script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'>"
 THE_BOT = ("student", "fallback")  # Which, depends on what earlier tests have taught.
 COUNT_CHIMES = """
@@ -29,12 +31,11 @@ class Office:
 
     def api(self, name, path, method="POST", /, **body):
         headers = {"Authorization": f"Bearer {self.keys.get(name, name)}"}
-        return httpx.request(
-            method, f"{self.url}api/{path}", json=body, headers=headers, trust_env=False
-        )
+        return request(method, f"{self.url}api/{path}", json=body, headers=headers)
 
     def page(self, name=None, **options):
         context = self.browser.new_context(**options)
+        context.set_default_timeout(1_000 * PAGE_PATIENCE)
         context.add_init_script(COUNT_CHIMES)
         self.pages.append(page := context.new_page())
         page.on("pageerror", lambda error: self.errors.append(error))
@@ -66,6 +67,15 @@ class Office:
 
     def say(self, path, turn, text):
         return self.phones.submit(self.server.post, f"{path}/turns", turn=turn, text=text)
+
+    def learn(self, versions):
+        """From simulated callers, until there have been this many policy versions."""
+        while True:
+            before = self.server.get("status")["policy_version"]
+            run_codriver("simulate", "--data", self.server.data, "--dialogues", 30, cwd=".")
+            self.server.wait_for(lambda status, before=before: status["policy_version"] > before)
+            if self.server.get("status")["policy_version"] >= versions:
+                return
 
     def spent(self):
         return self.server.get("status")["budget_spent"]

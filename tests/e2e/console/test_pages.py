@@ -5,7 +5,6 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.e2e.conftest import run_codriver
 from tests.e2e.console.office import MARKUP, question
 
 
@@ -57,14 +56,13 @@ def test_a_tester_chats_and_says_whether_it_helped(office):
 
 def test_every_page_passes_an_accessibility_check_and_the_owner_can_steer(office):
     def check(page):
-        page.wait_for_timeout(100)
         found = Axe().run(page)
         assert found.violations_count == 0, found.generate_report()
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    run_codriver("simulate", "--data", office.server.data, "--dialogues", 60, cwd=".")
-    office.server.wait_for(lambda status: status["policy_version"] > 2)
-    check(office.page())
+    office.learn(versions=3)
+    expect((page := office.page()).get_by_label("Your key")).to_be_visible()
+    check(page)
     for scheme, width in (("light", 1280), ("dark", 360)):
         size = {"width": width, "height": 800}
         page = office.page("owner", color_scheme=scheme, viewport=size, bypass_csp=True)

@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.conftest import run_codriver
 from tests.e2e.console.office import (
     THE_BOT,
     delay_responses,
@@ -40,7 +39,9 @@ def test_a_lesson_whose_response_is_lost_or_slow_can_be_undone(office):
     question(page).locator(".option").first.click()
     expect(page.get_by_text("Sending…")).to_be_visible()
     lose_responses(page, "**/undo", times=1)
+    stop_clock(page)  # So that the two presses are as one, however busy the machine is.
     page.keyboard.type("uu")
+    page.clock.resume()
     release()
     expect(page.get_by_text("Undone", exact=True)).to_be_visible()
     assert [office.last_turn(path)["teacher"] for path in (first, second)] == ["ana", ""]
@@ -179,8 +180,7 @@ def test_a_review_does_not_overwrite_what_the_reviewer_has_not_seen(office):
 
 @pytest.mark.slow
 def test_the_owners_changes_survive_doubling_and_lost_responses(office):
-    run_codriver("simulate", "--data", office.server.data, "--dialogues", 20, cwd=".")
-    office.server.wait_for(lambda status: status["policy_version"] > 1)
+    office.learn(versions=2)
     page = office.page("owner")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("link", name="Dashboard").click()

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.e2e.console.office import MARKUP, THE_BOT, Office, digit_of, question
+from tests.e2e.console.office import MARKUP, PATIENT, THE_BOT, Office, digit_of, question
 from tests.support import eventually
 
 
@@ -127,8 +127,27 @@ def test_a_teacher_takes_a_dialogue_over_and_hands_it_back(office):
     assert office.spent() == before and page.evaluate("window.hacked") is None
 
 
-def test_a_critic_says_good_or_bad_and_a_time_out_is_free(serve, browser):
-    flags = ("--teacher", "human", "--strategy", "ca", "--no-fallback", "--teacher-wait", 8)
+def test_a_timer_counts_down_and_a_time_out_is_free(serve, browser):
+    def seen_to_run_out():
+        """The time is real, so a busy machine may need another try."""
+        office.api("ana", "inbox/pause", paused=False)  # Three misses pause a teacher.
+        reply = office.say(office.server.begin(), 1, "north")
+        try:
+            expect(page.get_by_role("timer")).to_have_text(re.compile("[12] s"), timeout=5_000)
+            expect(page.get_by_text("Time ran out")).to_be_visible(timeout=5_000)
+        except AssertionError:
+            return False
+        return reply.result()["text"]
+
+    office = Office(serve("--teacher", "human", "--strategy", "ca", "--teacher-wait", 3), browser)
+    page = office.on_duty("ana")
+    eventually(seen_to_run_out)
+    assert office.spent() == 0
+    office.tidy()
+
+
+def test_a_critic_says_good_or_bad_and_typing_outlasts_its_box(serve, browser):
+    flags = ("--teacher", "human", "--strategy", "ca", "--no-fallback", *PATIENT)
     office = Office(serve(*flags), browser)
     page, path = office.on_duty("ana"), office.server.begin()
     for turn, key in enumerate("gb", 1):
@@ -136,10 +155,6 @@ def test_a_critic_says_good_or_bad_and_a_time_out_is_free(serve, browser):
         judged = question(page, turn).locator("blockquote").inner_text()
         page.keyboard.press(key)
         assert reply.result()["text"] == judged
-    reply = office.say(path, 3, "north")
-    expect(question(page, 3).get_by_role("timer")).to_have_text(re.compile("[1-3] s"))
-    expect(page.get_by_text("Time ran out")).to_be_visible()
-    assert reply.result()["text"] and office.spent() == 2
     verdicts = [
         office.api("ana", f"{path}/turns/{turn}", "GET").json()["why"][-1] for turn in (1, 2)
     ]

@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.e2e.console.office import Office, question, stop_clock, until
+from tests.support import eventually
 
 HOLD_ON = "One moment, please."
 
@@ -117,20 +118,31 @@ def test_a_takeover_from_a_second_tab_shows_that_caller_alone(office):
 
 @pytest.mark.slow
 def test_words_wait_for_a_caller_on_hold_and_a_draft_outlasts_the_takeover(serve, browser):
-    office = Office(serve("--teacher", "rules", "--turn-deadline", 4), browser)
+    def reply_to(turn, text):
+        """A hold comes just before the deadline, so on a busy machine a caller may retry."""
+
+        def attempt():
+            response = office.server.http.post(
+                f"/v1/{path}/turns", json={"turn": turn, "text": text}
+            )
+            return response.status_code != 504 and response.raise_for_status().json()["text"]
+
+        return eventually(attempt)
+
+    office = Office(serve("--teacher", "rules", "--turn-deadline", 3), browser)
     page, path = office.page("ana", bypass_csp=True), office.server.begin()
     office.take_over(page, path)
-    assert office.say(path, 1, "thai").result()["text"] == HOLD_ON
+    assert reply_to(1, "thai") == HOLD_ON
     expect(page.get_by_text("asked to wait")).to_be_visible()
     for words in ("Sorry.", "Which area?"):
         box(page).fill(words)
         page.keyboard.press("Enter")
         expect(page.get_by_text("Will be said")).to_contain_text(words)
-    assert office.say(path, 2, "hello?").result()["text"] == "Sorry.\nWhich area?"
+    assert reply_to(2, "hello?") == "Sorry.\nWhich area?"
     expect(page.locator(".caller").last).to_contain_text("hello?")
 
     page.keyboard.type("Let me see")
-    replies = [office.say(path, turn, "north").result()["text"] for turn in (3, 4, 5)]
+    replies = [reply_to(turn, "north") for turn in (3, 4, 5)]
     assert replies[:2] == [HOLD_ON] * 2 and replies[2] != HOLD_ON
     for _ in ("as it happens", "after a reload"):
         expect(page.get_by_text("the bot has answered the caller")).to_be_visible()
@@ -141,7 +153,7 @@ def test_words_wait_for_a_caller_on_hold_and_a_draft_outlasts_the_takeover(serve
 
     page.get_by_role("button", name="Take over again").click()
     expect(page.get_by_text("You have taken over")).to_be_visible()
-    assert office.say(path, 6, "hello?").result()["text"] == HOLD_ON
+    assert reply_to(6, "hello?") == HOLD_ON
     expect(page.get_by_text("asked to wait")).to_be_visible()
     page.get_by_role("button", name="Send").click()
     expect(page.get_by_text("Will be said")).to_be_visible()
@@ -158,6 +170,6 @@ def test_typing_on_after_the_bots_goodbye_gives_no_verdict(office):
         page.keyboard.type("bye\n")
     expect(page.get_by_role("button", name="Yes")).to_be_enabled()
     page.keyboard.type("oh and one more thing\n")
-    page.get_by_role("button", name="No", exact=True).click(timeout=10_000)
+    page.get_by_role("button", name="No", exact=True).click()
     path = f"dialogues/{sent.value.url.split('/')[-2]}"
     until(page, lambda: office.server.get(path)["success"] is False)
