@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
 	--constraint constraints.txt --editable . --group dev
+# Tests spend time waiting, so three workers keep two cores busy. Files start in the order of their
+# names, which leaves the short unit tests for last.
+WORKERS ?= 3
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 PROTOS_OUT ?= services
 LOG :=
 FUZZ :=
@@ -10,7 +14,7 @@ MUTANTS := *.budget.* *BudgetedTeacher* *.pacing.* *.corrections.* *budget_of__*
 	*.trust.* *permission__* *.arbiter.* *.tracker.* \
 	*settle__* *Store?answer__* *expire__* *Store?revise__* *Service?_decide__* *settlement__*
 
-.PHONY: setup demo test test-slow up down bench fuzz mutants lint protos pins teacher
+.PHONY: setup demo bytecode test test-slow up down bench fuzz mutants lint protos pins teacher
 
 setup: .venv/installed
 
@@ -25,11 +29,15 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/codriver demo
 
-test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+# Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source.
+bytecode: setup
+	$(BIN)/python -m compileall -q services stack
 
-test-slow: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+test: bytecode
+	$(PYTEST) -m "not slow"
+
+test-slow: bytecode
+	$(PYTEST) -m slow
 
 up: setup
 	$(BIN)/python -m stack up $(if $(LOG),--log "$(LOG)")
