@@ -139,7 +139,7 @@ def test_a_timer_counts_down_and_a_time_out_is_free(serve, browser):
             return False
         return reply.result()["text"]
 
-    office = Office(serve("--teacher", "human", "--strategy", "ca", "--teacher-wait", 3), browser)
+    office = Office(serve("--teacher", "human", "--ask", "early", "--teacher-wait", 3), browser)
     page = office.on_duty("ana")
     eventually(seen_to_run_out)
     assert office.spent() == 0
