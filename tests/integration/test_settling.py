@@ -56,10 +56,11 @@ def settle(hotels, bus, inbox):
 
     def batch(dialogues, heard="inform(quarter=hills)", **utterance):
         belief, published = believe(hotels, heard).belief, []
-        consumer.onward = published.extend
+        consumer.onward = published.append
         bus.publish([ActionProposed(*spoke(d, belief=belief, **utterance)[:3]) for d in dialogues])
         consumer.step()
-        return published
+        assert len(published) <= 1, "the batch failed, so its turns were taken one by one"
+        return published[0] if published else []
 
     return batch
 
@@ -99,6 +100,12 @@ def test_only_lessons_that_were_given_count_towards_a_versions_six(settle, store
     settle("h", "bye()", deadline=NOW)
     assert [reply.teacher for reply in settle("defg")] == ["t", "t", "t", ""]
     assert store.budget_left() == 94
+
+
+def test_an_attempt_can_expire_also_if_its_turns_reply_is_damaged(settle, store, database):
+    [reply] = settle("a")
+    database.run("UPDATE replies SET event = x'ff'")
+    assert store.expire(reply.utterance) is None
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_a_taught_turn(hotels, strategy, advice, expected):
     arbiter = arbiter_of(hotels, strategy, fallback=False)
     reply = arbiter.taught(proposed(situation), "t", advice)
     assert (reply.action, reply.chosen_by, reply.critique, reply.probability) == expected
-    assert (reply.teacher, reply.advice) == ("t", advice)
+    assert (reply.teacher, reply.advice, reply.unanswered) == ("t", advice, "")
 
 
 @pytest.mark.parametrize(("strategy", "action"), [("ea", "bye"), ("ea", ""), ("ca", "bye")])
@@ -122,6 +122,14 @@ def test_another_bots_reply_stands_and_no_teacher_is_asked(hotels, searching, sa
     assert decision == Decision(action, "shadow", verbatim=report)
 
 
+@pytest.mark.parametrize("best", ["again", "request_board"])
+def test_of_two_actions_that_say_what_the_other_bot_said_the_students_own_counts(hotels, best):
+    situation = believe(hotels, ("request(board)", "repeat()"))
+    turn = turn_in(situation, Proposal("offer", 0.1, best, 7, False))
+    turn.utterance = turn.utterance._replace(report=Report(acts("request(board)")))
+    assert arbiter_of(hotels).decide(turn, None).action == best
+
+
 def test_a_correction_criticises_what_was_said_unless_it_agrees(hotels, searching):
     correct = partial(arbiter_of(hotels).correction, proposed(searching), "request_board", "t")
     assert correct("request_board") == Lesson("t", "request_board", 1.0)
@@ -133,10 +141,10 @@ def test_a_correction_criticises_what_was_said_unless_it_agrees(hotels, searchin
 def test_an_agents_action_is_a_free_lesson_and_their_own_words_are_none(hotels, searching):
     answer = partial(arbiter_of(hotels).taken_over, proposed(searching), "ana")
     anas = Decision("", "takeover", agent="ana")
-    assert answer("request_board") == anas._replace(action="request_board", advice="request_board")
+    assert answer("request_board", "") == anas._replace(action="request_board", advice="request_board")
     assert answer("", "Hello!") == anas._replace(verbatim=Report((), "Hello!"))
     with pytest.raises(BadInput, match="is not one of"):
-        answer("bye")
+        answer("bye", "")
     last = arbiter_of(hotels).taken_over(proposed(searching, turn=200), "ana", "", "Hello!")
     assert last == anas._replace(action="offer", advice="offer")
 

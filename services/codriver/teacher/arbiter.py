@@ -62,7 +62,7 @@ class Arbiter:
         self._check(action, turn)
         return Lesson(teacher, action, DELTA if action == said else -DELTA)
 
-    def taken_over(self, turn: Turn, agent: str, action: str, text: str = "") -> Decision:
+    def taken_over(self, turn: Turn, agent: str, action: str, text: str) -> Decision:
         """The agent's choice of action, which is also a lesson, or else their own words."""
         if action or turn.is_last:
             self._check(action := action or turn.proposal.action, turn)
