@@ -1,7 +1,8 @@
 """A typed client for the gateway's HTTP API. examples/talk.py shows it at work."""
 
 from collections.abc import Iterable
-from typing import Any, Self, TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -21,7 +22,7 @@ Model = TypeVar("Model", bound=BaseModel)
 ERRORS = {status: error for error, (status, _) in STATUSES.items()}
 
 
-class Client:
+class Client(AbstractContextManager["Client"]):
     """Raises the errors of `codriver.errors`. `ca` is a PEM file to trust, for a private CA."""
 
     def __init__(self, url: str, token: str, timeout: float = 60.0, ca: str | None = None) -> None:
@@ -33,9 +34,6 @@ class Client:
             verify=client_context(ca),
             trust_env=False,
         )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -21,11 +21,8 @@ from codriver.status import Status
 
 
 def http_app(gateway: Gateway, token: str, checks: HealthChecks) -> Starlette:
-    operations = [
-        *_api(gateway),
-        *_health(checks),
-        *(_webhook(gateway, kind) for kind in PLATFORMS.values()),
-    ]
+    webhooks = (_webhook(gateway, kind) for kind in PLATFORMS.values())
+    operations = [*_api(gateway), *_health(checks), *webhooks]
     return Starlette(
         routes=[route(each, token) for each in (*operations, *documentation(operations))],
         exception_handlers={HTTPException: no_such_route},

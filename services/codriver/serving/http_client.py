@@ -61,10 +61,7 @@ class HttpClient:
         if key and AZURE in url.params:
             headers["api-key"] = key
         self._client = httpx.AsyncClient(
-            headers=headers,
-            verify=client_context(),
-            trust_env=False,
-            timeout=None,
+            headers=headers, verify=client_context(), trust_env=False, timeout=None
         )
         in_query = (value for name, value in url.params.multi_items() if name != AZURE)
         self._secrets = [key or "", *in_query]
@@ -74,10 +71,7 @@ class HttpClient:
         self._taken: dict[str, int] = {}  # For each complaint, the way that last worked.
 
     async def ask(
-        self,
-        answer: type[Answer],
-        request: Callable[[Parameters], Parameters],
-        *variants: Variants,
+        self, answer: type[Answer], request: Callable[[Parameters], Parameters], *variants: Variants
     ) -> Answer:
         """`request` makes httpx's arguments from one way of each of the variants."""
         at = {each.complaint: self._taken.get(each.complaint, 0) for each in variants}

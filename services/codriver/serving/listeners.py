@@ -1,18 +1,21 @@
 """A process's ports: gRPC, HTTP for the gateway, and those for probes and metrics."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+import resource
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AsyncExitStack, closing
 from math import ceil
 
 from starlette.types import ASGIApp
 
+from codriver import limits
 from codriver.serving.grpc_server import LIVENESS, GrpcServer, Service
 from codriver.serving.health import HealthChecks, Synced
 from codriver.serving.http_server import HttpServer
 from codriver.serving.metrics_app import metrics_app
-from codriver.serving.open_files import connections_by_port
 from codriver.settings import Address, Certificate, Settings
+
+SHARES = {"http": 12, "grpc": 6, "metrics": 1, "health": 1}  # Of the file descriptors.
 
 
 class Listeners:
@@ -21,7 +24,7 @@ class Listeners:
         self._stack, certificate = stack, settings.certificate()
         self._grace = ceil(settings.turn_deadline) + 1  # Every turn has its reply or error by then.
         optional = [port for port in ("health", "metrics") if getattr(settings, port)]
-        room = connections_by_port(["grpc", *optional, *(["http"] if http else [])])
+        room = _connections_by_port(["grpc", *optional, *(["http"] if http else [])])
 
         def bound(port: str) -> tuple[Address, Certificate | None, str, int]:
             # Kubernetes's gRPC probes cannot speak TLS, and the metrics are no secret.
@@ -63,3 +66,16 @@ class Listeners:
     async def _drain(self) -> None:
         stops = [server.stop(self._grace) for server in self._grpc]
         await asyncio.gather(*stops, *([self._http.stop()] if self._http else []))
+
+
+def _connections_by_port(ports: Collection[str]) -> dict[str, int]:
+    """How many each may hold. It first raises the limit on open files, which is usually 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # With twice the files, the rest of the process is not held to the spare ones.
+    wanted = 2 * limits.OPEN_CONNECTIONS
+    files = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < files:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    room = min(limits.OPEN_CONNECTIONS, max(files - limits.SPARE_FILES, files // 2))
+    shares = sum(SHARES[port] for port in ports)
+    return {port: room * SHARES[port] // shares for port in ports}

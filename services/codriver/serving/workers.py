@@ -61,30 +61,21 @@ class Job:
             self.attempt()
 
 
-class Worker(Job):
+class Worker(Job, threading.Thread):
     """A thread that calls `step` over and over, with a pause unless it returns True.
 
     A step should return within a second or so.
     """
 
     def __init__(self, name: str, step: Callable[[], object], pause: float = 0.0) -> None:
-        super().__init__(name, step)
-        self._pause = pause
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
+        threading.Thread.__init__(self, daemon=True)
+        Job.__init__(self, name, step)
+        self._pause, self._stopping = pause, threading.Event()
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def join(self, timeout: float) -> bool:
-        """Whether it stopped in time."""
-        self._thread.join(timeout)
-        return not self._thread.is_alive()
-
-    def _run(self) -> None:
+    def run(self) -> None:
         while not self._stopping.is_set():
             if not self.attempt():
                 self._stopping.wait(PAUSE_AFTER_FAULT)
@@ -96,4 +87,6 @@ def stop_all(workers: Sequence[Worker], patience: float = GRACE) -> bool:
     """Whether all of them stopped in time."""
     for worker in workers:
         worker.stop()
-    return sum(worker.join(patience) for worker in workers) == len(workers)
+    for worker in workers:
+        worker.join(patience)
+    return not any(worker.is_alive() for worker in workers)

@@ -60,7 +60,7 @@ class Logins:
         if current and seen and current != seen:
             raise OutOfOrder(f"'{name}' has been given a new login meanwhile, which was kept")
         revoked = LoginRevoked(name, current or seen, time.time())
-        records.change(self._store, LOGIN + name, partial(without, revoked), lambda _: revoked)
+        records.change(self._store, LOGIN + name, partial(_without, revoked), lambda _: revoked)
 
     def all(self) -> list[Login]:
         return sorted(self._by_fingerprint().values())
@@ -85,7 +85,13 @@ class Logins:
         return found
 
 
-def without(revoked: LoginRevoked, record: str) -> str:
+def revoke_again(store: Records, revoked: LoginRevoked) -> bool:
+    """For a store that may be older than this event. Returns whether it had the login."""
+    old = records.read(store, name := LOGIN + revoked.name)
+    return _without(revoked, old) != old and store.swap(name, old, "")
+
+
+def _without(revoked: LoginRevoked, record: str) -> str:
     """What a revocation leaves of its name's record."""
     return "" if record.partition(" ")[2][:ID_DIGITS] == revoked.login else record
 

@@ -120,14 +120,20 @@ class Brokers:
             kept = {self.topic(kind) for kind in codec.KINDS if kind not in IN_TRANSIT}
             _flush_lone_topics(admin, sorted(kept & existing))
 
-    def partitions(self, consumer: Any, kind: type[Event]) -> list[TopicPartition]:
-        topic = self.topic(kind)
-        return [TopicPartition(topic, at) for at in sorted(consumer.partitions_for_topic(topic))]
+    def partitions(self, consumer: Any, *kinds: type[Event]) -> list[TopicPartition]:
+        with outages():
+            found = {
+                topic: consumer.partitions_for_topic(topic) for topic in map(self.topic, kinds)
+            }
+        return [TopicPartition(topic, at) for topic in found for at in sorted(found[topic])]
+
+    def ends(self, *kinds: type[Event]) -> dict[TopicPartition, int]:
+        with closing(self.reader()) as reader, outages():
+            partitions = self.partitions(reader, *kinds)
+            return reader.end_offsets(partitions) if partitions else {}
 
     def has_history(self) -> bool:
-        with closing(self.consumer()) as consumer, outages():
-            partitions = self.partitions(consumer, DomainSet)
-            return bool(partitions) and any(consumer.end_offsets(partitions).values())
+        return any(self.ends(DomainSet).values())
 
 
 def offsets_at(

@@ -9,7 +9,7 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
 
 from codriver.dialogue.events import Event, Kinds, dialogue_of
-from codriver.errors import TooLarge, Unavailable
+from codriver.errors import Unavailable
 from codriver.messaging import codec
 from codriver.messaging.batcher import Batcher, Posted
 from codriver.messaging.bus import Wanted
@@ -43,10 +43,7 @@ class KafkaBus:
         give_up = time.monotonic() + DELIVERY + TIMEOUT
         with outages():
             for sent in [self._send(event) for event in events]:
-                try:
-                    sent.get(max(0.0, give_up - time.monotonic()))  # flush() would hide a failure.
-                except errors.MessageSizeTooLargeError as error:
-                    raise TooLarge(f"an event is larger than its topic allows: {error}") from error
+                sent.get(max(0.0, give_up - time.monotonic()))  # flush() would hide a failure.
 
     def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
         self._batcher.add(event, failed, crowd)
@@ -55,16 +52,13 @@ class KafkaBus:
         for event, failed in batch:
             try:
                 self._send(event).add_errback(lambda _, failed=failed: failed())
-            except (errors.KafkaError, TooLarge) as error:
+            except errors.KafkaError as error:
                 log.warning("not sent: %s", error, extra={"dialogue": dialogue_of(event)})
                 failed()
 
     def _send(self, event: Event) -> Any:
         key = dialogue_of(event).encode()
-        try:
-            return self._producer.send(self._topics[type(event)], codec.encode(event), key)
-        except errors.MessageSizeTooLargeError as error:
-            raise TooLarge(f"an event is larger than Kafka allows: {error}") from error
+        return self._producer.send(self._topics[type(event)], codec.encode(event), key)
 
     def subscribe(
         self, group: str | None, kinds: Kinds, wanted: Wanted | None = None
@@ -104,7 +98,7 @@ class KafkaSubscription:
         self._positions: dict[TopicPartition, int] = {}
         self._new, self._resumption = NewPartitions(), bus.resumption
         self._history_ends: dict[TopicPartition, int] = {}
-        self._tended = 0.0
+        self._last_upkeep = 0.0
         self.assigned = group is None
         with outages():
             if group is not None:
@@ -150,9 +144,9 @@ class KafkaSubscription:
             self._positions[partition] = records[-1].offset + 1
             self._done[partition] = OffsetAndMetadata(records[-1].offset + 1, "", -1)
         self._polled = {}
-        if time.monotonic() - self._tended < COMMIT_INTERVAL:
+        if time.monotonic() - self._last_upkeep < COMMIT_INTERVAL:
             return
-        self._tended = time.monotonic()
+        self._last_upkeep = time.monotonic()
         if self._group is not None:
             if self._resumption:  # Not on closing, when Redis may have gone back since.
                 done = self._own(self._done).items()
@@ -190,9 +184,7 @@ class KafkaSubscription:
         return {at: value for at, value in by_partition.items() if at in assigned}
 
     def _partitions(self) -> list[TopicPartition]:
-        brokers, kinds = self._bus.brokers, self._kinds.values()
-        with outages():
-            return [at for kind in kinds for at in brokers.partitions(self._consumer, kind)]
+        return self._bus.brokers.partitions(self._consumer, *self._kinds.values())
 
     def _listen(self, partitions: list[TopicPartition]) -> None:
         self._consumer.assign(partitions)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from kafka import errors
 
-from codriver.errors import Unavailable
+from codriver.errors import TooLarge, Unavailable
 
 # The last attempt to connect is cut short, which says nothing of why the others failed.
 TIMED_OUT = (errors.KafkaTimeoutError, errors.RequestTimedOutError)
@@ -53,6 +53,8 @@ _failures = ConnectionFailures()
 def outages(problem: str = "Kafka is not working") -> Iterator[None]:
     try:
         yield
+    except errors.MessageSizeTooLargeError as error:
+        raise TooLarge(f"an event is larger than Kafka or its topic allows: {error}") from error
     except errors.KafkaError as error:
         cause = (isinstance(error, errors.KafkaTimeoutError) and _failures.recent()) or str(error)
         advice = next((f"; check {text}" for sign, text in ADVICE.items() if sign in cause), "")

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from codriver.dialogue.events import IN_TRANSIT, DialogueEnded, DomainSet, SystemSpoke
 from codriver.errors import BadInput, NotFound
 from codriver.messaging import codec
 from codriver.messaging.kafka.brokers import LEARNER, Brokers
 from codriver.messaging.kafka.bus import KafkaBus
-from codriver.messaging.kafka.errors import outages
 from codriver.messaging.kafka.offsets import StoredOffsets
 from codriver.messaging.kafka.redis_catch_up import CatchUp
 from codriver.settings import Settings
@@ -48,12 +47,7 @@ def empty_redis(
     with _keyspace(settings) as keyspace:
         keyspace.clear()  # What a replay that did not finish has left.
         if settings.kafka and (_seed(brokers := Brokers(settings), sorted_log) or cut_short):
-            with closing(brokers.reader()) as reader, outages():
-                kinds = (SystemSpoke, DialogueEnded)
-                ends = reader.end_offsets(
-                    [at for k in kinds for at in brokers.partitions(reader, k)]
-                )
-            StoredOffsets(keyspace, LEARNER).save(ends)
+            StoredOffsets(keyspace, LEARNER).save(brokers.ends(SystemSpoke, DialogueEnded))
         yield RedisStore(keyspace), f"Redis at {keyspace.place}"
 
 
@@ -83,11 +77,9 @@ def _check_same_system(store: Store, sorted_log: SortedLog, prefix: str) -> None
     if stored in sorted_log.of_kind(DomainSet):
         return
     for started, _, _ in sorted_log.histories():
-        try:
+        with suppress(NotFound):
             if store.dialogue(started.dialogue).started == started:
                 return
-        except NotFound:
-            continue
     raise BadInput(f"--redis: already holds the system '{prefix}', and this log is another's")
 
 

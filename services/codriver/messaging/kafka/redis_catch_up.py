@@ -63,12 +63,11 @@ class CatchUp:
 
     def _compare(self, lacked: Counter[str], *, whole_log: bool) -> None:
         consumer = self._consumer
-        partitions = {kind: self._brokers.partitions(consumer, kind) for kind in REPAIRED}
         stored = self._compared.read()  # Before the ends, or another process could pass those.
-        ends = consumer.end_offsets([at for of in partitions.values() for at in of], TIMEOUT_MS)
+        ends = consumer.end_offsets(self._brokers.partitions(consumer, *REPAIRED), TIMEOUT_MS)
         starts = dict.fromkeys(ends, 0) if whole_log else self._starts(stored, ends)
         for kind in REPAIRED:
-            its_ends = {at: ends[at] for at in partitions[kind]}
+            its_ends = {at: ends[at] for at in ends if at.topic == self._brokers.topic(kind)}
             for at, page in read_range(consumer, starts, its_ends):
                 if count := self._repair.put_back(kind, [record.value or b"" for record in page]):
                     lacked[codec.KINDS[kind]] += count

@@ -44,24 +44,17 @@ class Repair:
             return self._put_parts(kind, page)
         events = [event for data in page for event in _read(data, kind)]
         if kind is LoginRevoked:
-            return sum(map(self._revoke, events))
-        if not events:
-            return 0
-        if kind is PolicyPublished:
-            newest = max(events)
-            return int(bool(self._run("put_newest_version", newest.version, codec.encode(newest))))
-        last = max(events, key=time_of)
-        if kind is BudgetSet:
-            return int(bool(self._run("put_budget", budget.budget_record(last), last.time)))
-        return int(bool(self._pin(last)))
+            return sum(logins.revoke_again(self._store, revoked) for revoked in events)
+        latest = max(events, key=None if kind is PolicyPublished else time_of, default=None)
+        return int(bool(latest and self._put_latest(latest)))
 
-    def _revoke(self, revoked: LoginRevoked) -> bool:
-        old = records.read(self._store, name := logins.LOGIN + revoked.name)
-        return logins.without(revoked, old) != old and self._store.swap(name, old, "")
-
-    def _pin(self, pin: PolicyPinned) -> Any:
-        version = codec.encode(pin.published) if pin.published else b"", pins.weights_of(pin)
-        return self._run("put_pin", pin.version or "", pin.time, codec.encode(pin), *version)
+    def _put_latest(self, event: BudgetSet | PolicyPinned | PolicyPublished) -> Any:
+        if isinstance(event, PolicyPublished):
+            return self._run("put_newest_version", event.version, codec.encode(event))
+        if isinstance(event, BudgetSet):
+            return self._run("put_budget", budget.budget_record(event), event.time)
+        version = codec.encode(event.published) if event.published else b"", pins.weights_of(event)
+        return self._run("put_pin", event.version or "", event.time, codec.encode(event), *version)
 
     def _put_parts(self, kind: type[Event], page: Sequence[bytes]) -> int:
         """Nearly always Redis has the very same bytes, so those are not decoded."""

@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -15,9 +14,8 @@ from codriver import files
 from codriver.dialogue.events import Event, LoginRevoked
 from codriver.errors import BadInput, Unavailable
 from codriver.status import Status
-from codriver.storage import records
 from codriver.storage.data_folder import DATABASE_FILES, DataFolder
-from codriver.storage.logins import LOGIN, Login, Logins, without
+from codriver.storage.logins import Login, Logins, revoke_again
 from codriver.storage.pins import damaged_versions
 from codriver.storage.sqlite import integrity
 from codriver.storage.sqlite.database import Database, connect, is_damage
@@ -47,10 +45,9 @@ def _intact_copy(folder: DataFolder, home: Path | None, report: Report) -> Itera
         yield copy
 
 
-def _present(folder: DataFolder) -> Path:
+def _check_present(folder: DataFolder) -> None:
     if problem := integrity.lacks_pages(folder.database):
         raise BadInput(f"--data: {folder.database} {problem}")
-    return folder.database
 
 
 def _snapshot(source: Path, copy: Path) -> str:
@@ -78,7 +75,8 @@ def log_of(folder: DataFolder, report: Report) -> Iterator[Iterator[Event]]:
 
 @contextmanager
 def _intact_log(folder: DataFolder, report: Report) -> Iterator[EventLog]:
-    path = _present(folder)
+    _check_present(folder)
+    path = folder.database
     intact = _intact_copy(folder, None, report) if integrity.check_log(path) else nullcontext(path)
     with intact as file, closing(Database(file, read_only=True)) as database:
         yield EventLog(database)
@@ -91,7 +89,7 @@ def back_up(folder: DataFolder, out: Path, report: Report) -> Contents:
         raise BadInput(f"--out: in the data folder, {out.name} must end in .zip")
     if not _may_replace(out, folder):
         raise BadInput(f"--out: {out} is not an earlier backup, so it is not replaced")
-    _present(folder)
+    _check_present(folder)
     damage: list[str] = []
     with (
         files.replacing(out, 0o600) as scratch,
@@ -139,7 +137,7 @@ def restore(backup: Path, folder: DataFolder, report: Report) -> Path | None:
         if cause := integrity.lacks_pages(database) or integrity.check_whole(database):
             raise BadInput(f"{backup}: its database is damaged ({cause}); nothing was restored")
         if used:
-            _revoke_again(folder, database, report)
+            _keep_revocations(folder, database, report)
         for name in names:
             files.sync(Path(scratch, name))
         files.write(folder.used, "")  # A restore that is cut short leaves no folder that looks new.
@@ -150,7 +148,7 @@ def restore(backup: Path, folder: DataFolder, report: Report) -> Path | None:
     return aside
 
 
-def _revoke_again(folder: DataFolder, restored: Path, report: Report) -> None:
+def _keep_revocations(folder: DataFolder, restored: Path, report: Report) -> None:
     """Going back in time must not let anybody in again, now or at a later restore."""
     try:
         with _intact_log(folder, lambda _: None) as replaced:
@@ -161,7 +159,7 @@ def _revoke_again(folder: DataFolder, restored: Path, report: Report) -> None:
     with closing(Database(restored)) as database:
         store = SqliteStore(log := EventLog(database))
         for revoked in sorted(revocations - _revocations(log)):
-            records.change(store, LOGIN + revoked.name, partial(without, revoked))
+            revoke_again(store, revoked)
             log.publish([revoked])
 
 

@@ -160,8 +160,7 @@ class _Recovery:
         for total in sorted_log.of_kind(BudgetSet)[-1:]:
             store.swap(BUDGET, "", budget.budget_record(total))
         for revoked in sorted_log.of_kind(LoginRevoked):
-            name = logins.LOGIN + revoked.name
-            store.swap(name, old := records.read(store, name), logins.without(revoked, old))
+            logins.revoke_again(store, revoked)
         for pin in sorted_log.of_kind(PolicyPinned)[-1:]:
             if pin.published and (weights := pins.weights_of(pin)):
                 row = pin.version, codec.encode(pin.published), weights
