@@ -323,7 +323,7 @@ def _give_work(replica: Replica, name: str, system: Services) -> None:
         # The store has logged the replies, and none twice if its turn has come again.
         system.teacher.consumer.onward = lambda _: replica.outbox.flush()
         work(Worker(name, system.teacher.step))
-        replica.sweepers.append(Worker("outbox's sweeper", replica.outbox.carry_abandoned, 1.0))
+        replica.sweepers.append(Worker("outbox's sweeper", replica.outbox.relay_abandoned, 1.0))
         replica.finish = system.teacher.tick
     elif name == "learner":
         work(learning := Worker(name, system.learner.step))

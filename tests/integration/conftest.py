@@ -11,7 +11,7 @@ from codriver.messaging.kafka.bus import KafkaBus
 from codriver.settings import Settings
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.sqlite.database import Database
-from codriver.teacher import inbox
+from codriver.teacher import presence
 from tests.integration.running import custom
 from tests.support import PATIENCE
 
@@ -58,7 +58,7 @@ def kafka_bus(brokers, closer):
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """Starts a system in which no turn, question or presence runs out unless the test makes it."""
-    monkeypatch.setattr(inbox, "PRESENCE", 10 * PATIENCE)
+    monkeypatch.setattr(presence, "PRESENCE", 10 * PATIENCE)
     waits = {"turn_deadline": 2 * PATIENCE, "teacher_wait": PATIENCE}
 
     @asynccontextmanager

@@ -81,7 +81,7 @@ async def test_a_slow_teacher_is_not_waited_for_or_paid(start):
 async def test_a_caller_who_hangs_up_on_a_waiting_turn_costs_nothing(start):
     async with start(teacher="human", budget=5) as system:
         reply = await question_for(system, dialogue := begin(system))
-        system.gateway.end(dialogue, False)
+        system.turn_client.end(dialogue, False)
         assert (await reply)["ended"] and system.store.questions() == []
         with pytest.raises(NotFound):
             await answer(system, dialogue, "offer")

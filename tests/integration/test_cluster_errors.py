@@ -193,7 +193,7 @@ def test_a_redis_user_needs_nothing_dangerous_and_only_its_own_keys(redis, keysp
     store, reply = set_up(keys, "d"), spoke(teacher="t")
     assert store.settle([Settlement(reply, spoke())], 2.0) == [reply]
     assert Membership(keys, "learner").lead() and store.status().budget_spent == 1
-    Outbox(keys, kafka_bus).carry_abandoned(0.0)
+    Outbox(keys, kafka_bus).relay_abandoned(0.0)
     keys.follow_address()
     keys.clear()
     with pytest.raises(BadInput, match=r"no permissions to access.*this --prefix's keys") as caught:

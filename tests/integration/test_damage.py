@@ -118,8 +118,8 @@ def restored(folder, findings):
 
 
 def exported(folder, findings):
-    with backups.log_of(folder, findings.append) as events:
-        return [*events]
+    with backups.log_of(folder, findings.append) as log:
+        return [*log.everything()]
 
 
 def test_the_pages_hold_the_rows_that_sqlite_reads_also_in_its_log(folder):

@@ -163,7 +163,7 @@ async def test_nothing_waits_for_a_sync_of_the_learner_or_of_presence(start, dis
         syncs, version = disk.syncs, system.store.status().policy_version
         await system.learner.SetPaused(SetPausedRequest(paused=False))
         await until(lambda: system.store.status().policy_version > version)
-        system.inbox.attend("Ada")
+        system.inbox.presence.attend("Ada")
         system.bus.database.failing = True
         await until(system.process.ready)
         assert (await call("v1/status", "GET")).is_success and disk.syncs == syncs
@@ -246,7 +246,7 @@ def test_only_the_writer_checkpoints_and_the_log_stays_short(tmp_path, monkeypat
             reader.run("SELECT count(*) FROM log")  # As a backup does, while it copies.
             assert max(log_sizes(range(100, 150))) > 2 * wal.WAL_BYTES
         assert max([*log_sizes(range(150, 200))][-20:]) < 1.5 * wal.WAL_BYTES
-        with backups.log_of(folder, pytest.fail) as events:
-            assert len([*events]) == 200
+        with backups.log_of(folder, pytest.fail) as log:
+            assert len([*log.everything()]) == 200
         backups.back_up(folder, tmp_path / "backup.zip", pytest.fail)
     assert writers == []

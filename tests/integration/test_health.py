@@ -84,5 +84,5 @@ async def test_status_shows_one_sided_outcomes_until_the_other_kind_comes(start,
         ]:
             for _ in range(count):
                 await say(system, dialogue := begin(system))
-                system.gateway.end(dialogue, outcome)
+                system.turn_client.end(dialogue, outcome)
             assert (await get(system, "v1/status")).json()["one_sided"] is shown

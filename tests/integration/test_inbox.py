@@ -11,7 +11,7 @@ from codriver.lab.log_io import Span
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
 from codriver.storage.recent_dialogues import RecentDialogues
-from codriver.teacher import inbox
+from codriver.teacher import inbox, presence
 from tests.integration.running import begin, correct, in_loop, run_out_of_time, say, undo, until
 from tests.support import HOTELS_YAML, believe, write_hotels
 
@@ -26,12 +26,12 @@ async def unanswered(system, dialogue, turn=1, text="cheap"):
 @in_loop
 async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_left(start):
     async with start(teacher="rules", budget=5) as system:
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
         assert (await unanswered(system, dialogue))["text"] == "One moment, please."
         assert system.store.budget_left() == 5
         for turn in (2, 3):
-            system.inbox.attend("ana")
+            system.inbox.presence.attend("ana")
             reply = await unanswered(system, dialogue, turn, "say that again")
             assert bool(reply["acts"]) == (turn == 3)
         await until(lambda: (dialogue, 3) in system.learner.learner.memory)
@@ -41,12 +41,12 @@ async def test_the_bot_stays_quiet_for_a_slow_agent_and_takes_back_from_one_who_
         assert system.inbox.held("ana") == dialogue
         with pytest.raises(OutOfOrder, match="hand that back first"):
             system.inbox.take_over("ana", begin(system))
-        system.inbox.clock = lambda: time.time() + 2 * inbox.PRESENCE  # Long after its start.
-        system.inbox.attend("ana")
+        system.inbox.clock = lambda: time.time() + 2 * presence.PRESENCE  # Long after its start.
+        system.inbox.presence.attend("ana")
         system.inbox.release_absent()
         assert system.inbox.held("ana") == dialogue
-        system.inbox.leave("ana")
-        system.inbox.clock = lambda: time.time() + 2 * inbox.PRESENCE + inbox.GRACE
+        system.inbox.presence.leave("ana")
+        system.inbox.clock = lambda: time.time() + 2 * presence.PRESENCE + inbox.GRACE
         await until(lambda: system.store.dialogue(dialogue).agent == "")
 
 
@@ -55,7 +55,7 @@ async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
     spec = HOTELS_YAML + "wording: {hold_on: 'Our {item} desk is on its way.'}"
     domain = write_hotels(tmp_path_factory.mktemp("hotels"), spec)
     async with start(domain=domain) as system:
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
         assert (await unanswered(system, dialogue))["text"] == "Our hotel desk is on its way."
 
@@ -63,7 +63,7 @@ async def test_the_domain_words_the_wait_for_an_agent(start, tmp_path_factory):
 @in_loop
 async def test_words_that_miss_their_turn_are_said_once_at_the_next(start):
     async with start() as system:
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         system.inbox.take_over("ana", dialogue := begin(system))
         assert (await unanswered(system, dialogue))["text"] == "One moment, please."
         for words in ("Sorry.", "Sorry.", "I am here."):
@@ -72,7 +72,7 @@ async def test_words_that_miss_their_turn_are_said_once_at_the_next(start):
             system.inbox.answer("ana", dialogue, 1, "", "x" * 2000)
         with pytest.raises(NotFound):
             system.inbox.answer("bo", dialogue, 1, "", "Not mine.")
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         assert (await say(system, dialogue, 2))["text"] == "Sorry.\nI am here."
         system.inbox.answer("ana", dialogue, 1, "", "Sorry.")
         with pytest.raises(NotFound):
@@ -82,7 +82,7 @@ async def test_words_that_miss_their_turn_are_said_once_at_the_next(start):
 @in_loop
 async def test_an_answer_is_for_the_card_that_was_seen(start):
     async with start(teacher="human", strategy="ca", fallback=False) as system:
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         reply = say(system, dialogue := begin(system), text="thai")
         question = await until(lambda: system.inbox.question(dialogue, 1))
         seen, asked = system.inbox.card(question), question.turn
@@ -131,7 +131,7 @@ async def test_a_correction_has_its_own_time_and_undoing_it_brings_back_the_less
 async def test_reviewing_does_not_change_the_dashboards_verdict(start):
     async with start() as system:
         for number in range(120):
-            system.gateway.end(begin(system), number >= 60 or number % 2 == 0)
+            system.turn_client.end(begin(system), number >= 60 or number % 2 == 0)
         for summary in RecentDialogues(system.store).summaries():
             if not summary.success:
                 system.store.mark_reviewed(summary.dialogue, time.time())

@@ -96,7 +96,7 @@ def test_the_learner_misses_nothing_when_its_offsets_are_deleted(resuming, broke
     bus.publish([first := spoke("a")])
     subscription = bus.subscribe("learner", [SystemSpoke])
     assert take(subscription, 1) == [first]
-    subscription._tended = 0.0
+    subscription._last_upkeep = 0.0
     subscription.commit()
     subscription.close()
     bus.publish(later := [spoke("a", 2), spoke("a", 3)])

@@ -137,7 +137,7 @@ async def test_a_model_that_never_answers_is_given_up_on(start, endpoint, caplog
 async def test_a_person_is_asked_if_one_is_present_and_else_the_model(start, endpoint):
     async with start(**endpoint.settings | {"teacher": "human,llm"}) as system:
         assert (await first_reply(system)).teacher == "llm"
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         reply = say(system, dialogue := begin(system))
         await until(lambda: system.inbox.question(dialogue, 1))
         system.inbox.answer("ana", dialogue, 1, "request_food")
@@ -150,7 +150,7 @@ async def test_after_a_takeover_a_late_model_reply_is_dropped(start, endpoint, c
     async with start(**endpoint.settings, budget=5) as system:
         reply = say(system, dialogue := begin(system))
         await until(lambda: endpoint.requests)
-        system.inbox.attend("ana")
+        system.inbox.presence.attend("ana")
         system.inbox.take_over("ana", dialogue)
         closed, close = [], system.inbox.close
         system.inbox.close = lambda *given: closed.append(close(*given))

@@ -146,7 +146,7 @@ def test_the_first_request_already_finds_all_that_was_acknowledged(
     revoked, kept = have_a_past(writer, machine)
     dialogues = ("old", "judged", "sim-0", "sim-1")
     before = state(writer.store, *dialogues)
-    other.membership.beat(working=True)
+    other.membership.heartbeat(working=True)
     if reader == "restarted":
         writer.close()
     getattr(machine, going_back)()
@@ -211,7 +211,7 @@ def test_while_the_log_cannot_be_read_an_older_redis_is_not_used(process, machin
         machine.restart_from_an_older_file()
         with pytest.raises(Unavailable, match="cannot be compared with the log"):
             writer.logins.holder(revoked)
-    eventually(lambda: writer.keyspace.guard.is_open)
+    eventually(lambda: writer.keyspace.guard.is_verified)
     assert writer.logins.holder(revoked) is None
 
 
@@ -250,7 +250,7 @@ def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
         taken = []
         while len(taken) < count:
             taken += eventually(partial(subscription.poll, 0.1, 9))
-            subscription._tended = 0.0
+            subscription._last_upkeep = 0.0
             subscription.commit()
         return {event.utterance.dialogue for event in taken}
 

@@ -124,12 +124,12 @@ def test_an_entry_whose_process_has_died_is_carried_by_another(keyspace):
 
     set_up(keys := keyspace(), "d")
     with pytest.raises(Unavailable):
-        Outbox(keys, SimpleNamespace(publish=die)).carry_abandoned(0.0)
+        Outbox(keys, SimpleNamespace(publish=die)).relay_abandoned(0.0)
     carried = []
     other = Outbox(keys, SimpleNamespace(publish=carried.extend))
-    other.carry_abandoned(3_600.0)
+    other.relay_abandoned(3_600.0)
     assert carried == []
-    eventually(lambda: other.carry_abandoned(0.01) or carried)
+    eventually(lambda: other.relay_abandoned(0.01) or carried)
     assert carried == [DialogueStarted("d", 0.0, "")]
     assert keys.do(lambda client: client.xlen(keys.keys.outbox)) == 0
 
@@ -162,7 +162,7 @@ def test_an_evicted_dialogue_takes_a_late_outcome_and_does_not_start_again(keysp
     reports = [(False, 5.0), (None, 6.0), (True, 7.0), (True, 8.0)]
     assert [store.end("d", *report) for report in reports] == [late, late, corrected, corrected]
     outbox = Outbox(keys, SimpleNamespace(publish=logged.extend))
-    outbox.carry_abandoned(0.0)
+    outbox.relay_abandoned(0.0)
     assert (logged[4:], store.status().success, store.live(9)) == ([late, corrected], 1.0, [])
 
 

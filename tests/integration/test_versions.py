@@ -91,7 +91,7 @@ async def test_a_live_system_rolls_back_to_a_version_from_before_its_restart(sta
         for _ in range(150):  # Poison: whatever is said, the call is reported as a failure.
             await say(system, dialogue := begin(system))
             await say(system, dialogue, 2, "italian")
-            system.gateway.end(dialogue, False)
+            system.turn_client.end(dialogue, False)
         [restores] = await until(
             lambda: [e.restores for e in logged(system, PolicyPublished) if e.restores]
         )

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from codriver import limits
 from codriver.client import Client
 from codriver.errors import BadInput, TooLarge, Unavailable
-from codriver.serving.http_client_errors import message_in, rest_asked, without_secrets
+from codriver.serving.http_client_errors import message_in, retry_after_in, without_secrets
 from codriver.teacher.chat_api import ChatApi
 from codriver.understanding.speech import RATE, Endpoint, Speech
 from tests.front_ends import outside_service
@@ -195,11 +195,11 @@ def test_no_piece_of_a_secret_survives_wherever_the_cut_falls(before, gap, spell
     ],
 )
 def test_each_form_of_retry_after(headers, seconds):
-    assert rest_asked(headers) == seconds
+    assert retry_after_in(headers) == seconds
 
 
 def test_retry_after_may_be_a_date():
-    assert 100 < rest_asked({"retry-after": formatdate(time.time() + 200, usegmt=True)}) <= 200
+    assert 100 < retry_after_in({"retry-after": formatdate(time.time() + 200, usegmt=True)}) <= 200
 
 
 def test_a_refused_connection_is_named():

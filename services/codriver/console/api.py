@@ -84,14 +84,14 @@ class Console:
             raise OutOfOrder(
                 "the outcome has been changed since you saw it, so it was left as it is"
             )
-        return await self._gateway.end_safely(dialogue, success)
+        return await self._gateway.end(dialogue, success)
 
     async def mark_reviewed(self, dialogue: str) -> Fields:
         self._store.mark_reviewed(dialogue, self._inbox.clock())
         return {}
 
     async def dashboard(self) -> Fields:
-        status = {"status": self._gateway.status(), "on_duty": self._inbox.present()}
+        status = {"status": self._gateway.status(), "on_duty": self._inbox.presence.on_duty()}
         total = {"topped_up": budget.topped_up(self._store)}
         return status | total | await asyncio.to_thread(figures.dashboard, self._recent)
 
@@ -133,7 +133,7 @@ class Console:
         return reply
 
     async def end_chat(self, chat: str, success: bool | None = None) -> Fields:
-        return await self._gateway.end_safely(chat, success)
+        return await self._gateway.end(chat, success)
 
 
 def chats_of(login: Login) -> str:

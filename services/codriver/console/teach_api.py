@@ -11,7 +11,7 @@ from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound
 from codriver.storage.logins import Login, fingerprint
 from codriver.storage.ports import Dialogue, Question
-from codriver.teacher import presence, queued_messages
+from codriver.teacher import queued_messages
 from codriver.teacher.briefing import brief, conversation
 from codriver.teacher.inbox import MOST_HOLDS, Inbox, is_hold, waited_too_long
 
@@ -36,7 +36,7 @@ class TeachApi:
     ) -> Fields:
         """Answers as soon as this teacher's questions are not those that the page has `seen`."""
         give_up = time.monotonic() + LONGEST_WAIT
-        self._inbox.attend(login.name, tab)
+        self._inbox.presence.attend(login.name, tab)
         while True:
             if time.monotonic() - self._looked >= LOOK:  # One look serves every teacher.
                 self._questions, self._looked = self._store.questions(), time.monotonic()
@@ -46,7 +46,7 @@ class TeachApi:
                 return {"seen": state} | self._news(login.name, mine, takeovers)
             await asyncio.sleep(LOOK)
             if await http.is_disconnected():
-                self._inbox.leave(login.name, tab)
+                self._inbox.presence.leave(login.name, tab)
                 return {}
 
     def _news(self, teacher: str, questions: list[Question], takeovers: Takeovers) -> Fields:
@@ -62,7 +62,7 @@ class TeachApi:
                 dialogue: self._takeover(teacher, dialogue, words)
                 for dialogue in {*takeovers, held} - {""}
             },
-            "paused": presence.is_paused(self._store, teacher),
+            "paused": self._inbox.presence.is_paused(teacher),
             "budget": self._store.budget_left(),
         }
 
@@ -93,11 +93,11 @@ class TeachApi:
         }
 
     async def leave(self, login: Login, tab: RandomId = "") -> Fields:
-        self._inbox.leave(login.name, tab)
+        self._inbox.presence.leave(login.name, tab)
         return {}
 
     async def pause(self, login: Login, paused: bool) -> Fields:
-        presence.pause(self._store, login.name, paused=paused)
+        self._inbox.presence.pause(login.name, paused=paused)
         if paused and (held := self._inbox.held(login.name)):
             self._inbox.hand_back(login.name, held)
         return self._changed()
@@ -116,7 +116,7 @@ class TeachApi:
         return self._changed()
 
     async def take_over(self, login: Login, dialogue: str, tab: RandomId = "") -> Fields:
-        self._inbox.attend(login.name, tab)
+        self._inbox.presence.attend(login.name, tab)
         self._inbox.take_over(login.name, dialogue)
         return self._changed()
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from codriver.dialogue.acts import Acts, Hypothesis
 from codriver.dialogue.belief import Belief
 
-STUDENT, TEACHER, FALLBACK = "student", "teacher", "fallback"
-TAKEOVER, SHADOW = "takeover", "shadow"
+CHOOSERS = ("student", "teacher", "fallback", "takeover", "shadow")  # Of a reply.
+STUDENT, TEACHER, FALLBACK, TAKEOVER, SHADOW = CHOOSERS
 RULES = "rules"  # As a teacher's name.
 
 

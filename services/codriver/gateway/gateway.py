@@ -163,16 +163,12 @@ class Gateway:
             dialogue, turn, meant, given.texts, given.words, within, request, report
         )
 
-    def end(self, dialogue: str, success: bool | None) -> Fields:
-        ending = self._turn_client.end(dialogue, success)
-        return {"turns": ending.turns, "success": ending.success}
-
-    async def end_safely(self, dialogue: str, success: bool | None) -> Fields:
+    async def end(self, dialogue: str, success: bool | None) -> Fields:
         """Returns only once an outcome is in the log."""
-        ending = self.end(dialogue, success)
+        ending = self._turn_client.end(dialogue, success)
         if success is not None and self._logged:
             await self._logged()
-        return ending
+        return {"turns": ending.turns, "success": ending.success}
 
     async def end_session(self, platform: str, name: str, success: bool | None) -> Fields:
         if platform not in PLATFORMS:
@@ -181,7 +177,7 @@ class Gateway:
         if last is None:
             raise NotFound(f"the {platform} session '{name[:200]}' has no recent dialogue")
         dialogue = last.record.started.dialogue
-        return {"dialogue_id": dialogue, **await self.end_safely(dialogue, success)}
+        return {"dialogue_id": dialogue, **await self.end(dialogue, success)}
 
     def transcript(self, dialogue: str) -> Fields:
         started, _, ending, _ = self._store.dialogue(dialogue)

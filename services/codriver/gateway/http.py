@@ -47,7 +47,7 @@ def _api(gateway: Gateway) -> list[Operation]:
 
     async def end_dialogue(body: schema.EndBody, id: str) -> Fields:
         """End a dialogue, or report or correct its outcome later."""
-        return await gateway.end_safely(id, body.success)
+        return await gateway.end(id, body.success)
 
     async def end_session(body: schema.EndSessionBody) -> Fields:
         """End the latest dialogue of a platform's session, or report its outcome later."""
@@ -61,15 +61,13 @@ def _api(gateway: Gateway) -> list[Operation]:
         """Read the budget, the policy's version and the counts of turns."""
         return gateway.status()
 
-    one = "/v1/dialogues/{id}"
+    one, sessions = "/v1/dialogues/{id}", "/v1/sessions/end"
     return [  # Routes are tried in order, so the busiest is first.
         Operation("POST", f"{one}/turns", take_turn, schema.TurnBody, schema.Reply),
         Operation("POST", "/v1/dialogues", start_dialogue, schema.StartBody, schema.Welcome),
         Operation("POST", f"{one}/turns/{{turn}}/audio", take_spoken_turn, bytes, schema.Reply),
         Operation("POST", f"{one}/end", end_dialogue, schema.EndBody, schema.Ending),
-        Operation(
-            "POST", "/v1/sessions/end", end_session, schema.EndSessionBody, schema.SessionEnding
-        ),
+        Operation("POST", sessions, end_session, schema.EndSessionBody, schema.SessionEnding),
         Operation("GET", one, get_dialogue, None, schema.Transcript),
         Operation("GET", "/v1/status", get_status, None, Status),
     ]

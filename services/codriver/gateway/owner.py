@@ -1,9 +1,6 @@
 """The owner's controls over gRPC. They need only the store, so they work when nothing else does."""
 
 import asyncio
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.storage import pins
 from codriver.storage.damage import report_damage
@@ -14,7 +11,7 @@ from codriver.v1 import owner_pb2 as pb
 
 
 class OwnerService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["OwnerService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["OwnerService"]
 
     def __init__(self, store: Store, recent: RecentDialogues, logins: Logins) -> None:
         self._store, self._recent, self._logins = store, recent, logins

@@ -2,9 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver import limits
 from codriver.dialogue.acts import Fields
@@ -17,7 +14,7 @@ from codriver.v1 import gateway_pb2 as pb
 
 
 class GatewayService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["GatewayService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["GatewayService"]
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
@@ -52,7 +49,7 @@ class GatewayService:
             if request.HasField("end"):
                 if len(request.ListFields()) > 1:
                     raise BadInput("end: send it in a message of its own")
-                await self._gateway.end_safely(dialogue, _success(request.end))
+                await self._gateway.end(dialogue, _success(request.end))
                 return
             audio += request.audio
             limits.enforce("audio bytes", len(audio), limits.AUDIO_BYTES)
@@ -76,13 +73,12 @@ class GatewayService:
             self._silences.remove(silence)
 
     async def EndDialogue(self, request: pb.EndDialogueRequest) -> pb.EndDialogueResponse:
-        ending = await self._gateway.end_safely(request.dialogue_id, _success(request))
+        ending = await self._gateway.end(request.dialogue_id, _success(request))
         return pb.EndDialogueResponse(**ending)
 
     async def EndSession(self, request: pb.EndSessionRequest) -> pb.EndSessionResponse:
-        ending = await self._gateway.end_session(
-            request.platform, request.session, _success(request)
-        )
+        success = _success(request)
+        ending = await self._gateway.end_session(request.platform, request.session, success)
         return pb.EndSessionResponse(**ending)
 
     async def GetDialogue(self, request: pb.GetDialogueRequest) -> pb.GetDialogueResponse:

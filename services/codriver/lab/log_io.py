@@ -81,8 +81,8 @@ def export(settings: Settings, span: Span, out: Path) -> int:
     if not (folder := DataFolder(settings.data)).had_database():
         raise BadInput(f"--data: {settings.data} holds no log; for one in Kafka, give --kafka")
     note_other_system(settings)
-    with log_of(folder, note) as events:
-        return log_file.write_log(out, filter(span.holds, events))
+    with log_of(folder, note) as log:
+        return log_file.write_log(out, filter(span.holds, log.everything()))
 
 
 @contextmanager

@@ -5,9 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.events import DialogueEnded, Event, SystemSpoke
 from codriver.dialogue.task import Task
@@ -27,7 +24,7 @@ LONGEST_INTAKE = 20  # Batches, after which it learns even if more are waiting.
 
 
 class LearnerService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["LearnerService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["LearnerService"]
 
     def __init__(
         self,

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from math import isfinite
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.acts import Fields, act_fields
 from codriver.dialogue.events import (
@@ -26,7 +23,7 @@ from codriver.v1 import policy_pb2 as pb
 
 
 class PolicyService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["PolicyService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["PolicyService"]
 
     def __init__(
         self, pipeline: Pipeline, policy: Policy, bus: Bus, store: Store, lock_step: bool = False

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from grpc_health.v1 import health_pb2
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -13,7 +13,7 @@ INTERVAL = 0.25
 
 
 class HealthService:
-    descriptor: ClassVar[Any] = health_pb2.DESCRIPTOR.services_by_name["Health"]
+    descriptor: Any = health_pb2.DESCRIPTOR.services_by_name["Health"]
 
     def __init__(self, checks: Mapping[str, Callable[[], bool]]) -> None:
         self._well: dict[str, bool] = {}

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing
 from math import inf
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -27,11 +27,11 @@ Context = grpc.aio.ServicerContext[Any, Any]
 class Service(Protocol):
     """Has an async method for each of its descriptor's, from the request to the response."""
 
-    descriptor: ClassVar[ServiceDescriptor]
+    descriptor: ServiceDescriptor
 
 
 class _Reflection:
-    descriptor: ClassVar[Any] = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
+    descriptor: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
 
     def __init__(self, names: list[str]) -> None:
         self._servicer: Any = reflection.aio.ReflectionServicer(names)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from codriver import limits
 from codriver.errors import BadInput, Unavailable, explain
-from codriver.serving.http_client_errors import REST, message_in, rest_asked, without_secrets
+from codriver.serving.http_client_errors import BACKOFF, message_in, retry_after_in, without_secrets
 from codriver.serving.tls import client_context
 
 log = logging.getLogger(__name__)
@@ -103,9 +103,9 @@ class HttpClient:
                     body += chunk
                     if len(body) > (limit := limits.OUTSIDE_ANSWER_BYTES):
                         problem = f"HTTP {response.status_code} with over {limit:,} bytes"
-                        raise self._failure(f"answered {problem}", REST)
+                        raise self._failure(f"answered {problem}", BACKOFF)
         except (httpx.HTTPError, OSError) as error:  # httpx lets some of TLS's errors through.
-            raise self._failure(f"gave no answer ({self.quote(_cause(error))})", REST) from None
+            raise self._failure(f"gave no answer ({self.quote(_cause(error))})", BACKOFF) from None
         return response, bytes(body)
 
     def _parse(self, answer: type[Answer], body: bytes) -> Answer:
@@ -116,9 +116,9 @@ class HttpClient:
             problem = "did not answer with the JSON that its API promises"
             raise self._failure(problem, 0.0, said) from None
 
-    def _failure(self, problem: str, rest: float, said: str = "") -> Unavailable:
+    def _failure(self, problem: str, backoff: float, said: str = "") -> Unavailable:
         log.warning("%s %s%s", self._name, problem, said and f": {said}")
-        return Unavailable(f"{self._name} {problem}", rest)
+        return Unavailable(f"{self._name} {problem}", backoff)
 
     def _refusal(self, response: httpx.Response, said: str) -> Refused:
         status, said = response.status_code, self.quote(said)
@@ -130,7 +130,7 @@ class HttpClient:
         log.warning("%s: %s", problem, said or "it gave no reason")
         if (status < 500 and status not in PASSING) or UNPAID in said:
             problem = f"codriver's owner must check its settings and its log: {problem}"
-        return Refused(problem, rest_asked(response.headers), status, said)
+        return Refused(problem, retry_after_in(response.headers), status, said)
 
 
 def _cause(error: BaseException) -> str:

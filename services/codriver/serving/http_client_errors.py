@@ -11,8 +11,8 @@ from pydantic_core import from_json
 
 from codriver import limits
 
-REST = 5.0  # Seconds to leave a service that has failed, unless it says how long.
-LONGEST_REST = 300.0
+BACKOFF = 5.0  # Seconds to leave a service that has failed, unless it says how long.
+LONGEST_BACKOFF = 300.0
 PIECE = 8  # Characters of a secret that give a word away. OpenAI echoes a key's start and end.
 
 
@@ -57,7 +57,7 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     return line[1:]
 
 
-def rest_asked(headers: Mapping[str, str]) -> float:
+def retry_after_in(headers: Mapping[str, str]) -> float:
     """In seconds. `Retry-After` holds seconds or a date, and OpenAI and Azure add milliseconds."""
     for name, read in (
         ("retry-after-ms", lambda text: float(text) / 1_000),
@@ -66,5 +66,5 @@ def rest_asked(headers: Mapping[str, str]) -> float:
     ):
         with suppress(KeyError, ValueError, OverflowError):
             if (seconds := read(headers[name])) >= 0:
-                return float(min(seconds, LONGEST_REST))
-    return REST
+                return float(min(seconds, LONGEST_BACKOFF))
+    return BACKOFF

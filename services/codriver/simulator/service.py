@@ -5,9 +5,6 @@ import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from itertools import islice
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver import limits
 from codriver.dialogue.acts import WELCOME
@@ -21,7 +18,7 @@ from codriver.v1 import simulator_pb2 as pb
 
 
 class SimulatorService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["SimulatorService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["SimulatorService"]
 
     def __init__(
         self,

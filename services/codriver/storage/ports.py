@@ -12,11 +12,7 @@ from typing import NamedTuple, Protocol
 
 from codriver.dialogue.acts import WELCOME, Acts
 from codriver.dialogue.events import (
-    FALLBACK,
-    SHADOW,
-    STUDENT,
-    TAKEOVER,
-    TEACHER,
+    CHOOSERS,
     ActionProposed,
     DialogueEnded,
     DialogueStarted,
@@ -36,7 +32,6 @@ BUDGET, PINNED = "budget", "pinned"  # The records that the store itself reads.
 PRESENT = "present "  # Starts the records that last only seconds, and so need no sync.
 RECENT_OUTCOMES, SUCCESS_OUTCOMES = JUDGED, 100
 NEWEST_VERSIONS = 16
-CHOOSERS = (STUDENT, TEACHER, FALLBACK, TAKEOVER, SHADOW)
 
 
 class Evicted(NotFound):
@@ -148,10 +143,10 @@ class Turns(Protocol):
 class Questions(Protocol):
     """Turns that wait for a teacher."""
 
-    def ask(self, turn: ActionProposed, deadline: float, seats: Mapping[str, int]) -> str | None:
-        """Put the turn to the first teacher with fewer questions than seats, and name them.
+    def ask(self, turn: ActionProposed, deadline: float, capacity: Mapping[str, int]) -> str | None:
+        """Put the turn to the first teacher whose `capacity` of questions has room, and name them.
 
-        A turn that is asked again stays with its teacher, if `seats` has them. None means that
+        A turn that is asked again stays with its teacher, if `capacity` has them. None means that
         nobody is free, or that the turn waits for no reply.
         """
 

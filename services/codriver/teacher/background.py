@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from codriver.dialogue.turn import Turn
 from codriver.errors import CodriverError, Unavailable
-from codriver.serving.http_client_errors import REST
+from codriver.serving.http_client_errors import BACKOFF
 from codriver.storage.ports import Question
 from codriver.teacher.inbox import Inbox
 
@@ -49,7 +49,7 @@ class BackgroundTeacher:
                 return
         except Exception as fault:  # Whatever is wrong with it, the caller still gets a reply.
             late = isinstance(fault, TimeoutError)
-            error = Unavailable("it gave no answer in time", REST) if late else fault
+            error = Unavailable("it gave no answer in time", BACKOFF) if late else fault
             if isinstance(error, Unavailable):
                 self._resting_until = max(self._resting_until, inbox.clock() + error.retry_after)
             facts, unexpected = {"dialogue": dialogue}, not isinstance(error, CodriverError)

@@ -24,10 +24,10 @@ class SlowTeacher(Protocol):
 class People:
     def offer(self, turn: Turn, inbox: Inbox, failed: Callable[[Question], None]) -> bool:
         # Each dialogue has its own order of teachers, so it stays with one while they are free.
-        present = [name for name in inbox.present() if not inbox.held(name)]
+        present = [name for name in inbox.presence.on_duty() if not inbox.held(name)]
         present.sort(key=lambda name: draws.derive(0, turn.utterance.dialogue, name))
-        seats = {name: limits.WAITING_TURNS if name == HUMAN else 1 for name in present}
-        return inbox.ask(turn.proposed(), seats) is not None
+        capacity = {name: limits.WAITING_TURNS if name == HUMAN else 1 for name in present}
+        return inbox.ask(turn.proposed(), capacity) is not None
 
 
 class Chain:

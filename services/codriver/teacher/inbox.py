@@ -19,15 +19,15 @@ from codriver.settings import CUSTOM, LLM
 from codriver.storage import records
 from codriver.storage.logins import fingerprint
 from codriver.storage.ports import Question, Settlement, Store
-from codriver.teacher import presence, queued_messages
+from codriver.teacher import queued_messages
 from codriver.teacher.arbiter import NO_ANSWER, NO_BUDGET, Arbiter
+from codriver.teacher.presence import Presence
 from codriver.teacher.queued_messages import QueuedMessage
 
 log = logging.getLogger(__name__)
 HELD = "held "
-PRESENCE = 5.0  # Seconds for which asking for questions shows that a person is there.
 GRACE = 2.0  # Seconds for which a question waits for a teacher who has left, as on a reload.
-LAST_CALL = 0.8  # The share of a turn's time after which a teacher is no longer waited for.
+TEACHERS_SHARE = 0.8  # The share of a turn's time after which a teacher is no longer waited for.
 MOST_HOLDS = 2  # Turns in a row that an agent may leave unanswered before losing the dialogue.
 PROGRAMS = (LLM, CUSTOM)  # Teachers who are always on duty, and whose time is not counted.
 HOLDS_ANOTHER = "you have taken over another dialogue; hand that back first"
@@ -53,36 +53,26 @@ class Inbox:
     ) -> None:
         """A teacher has `wait` seconds for each question."""
         self.pipeline, self.store, self.arbiter, self.clock = pipeline, store, arbiter, clock
-        self.domain = arbiter.task.domain
+        self.domain, self.presence = arbiter.task.domain, Presence(store, lambda: self.clock())
         self._wait, self._hold_on = wait, TemplateNlg(self.domain).hold_on()
-        self._reconnected_by = clock() + PRESENCE  # After a restart, questions wait for people.
 
-    def attend(self, teacher: str, tab: str = "") -> None:
-        presence.stay(self.store, teacher, tab, self.clock() + PRESENCE)
-
-    def leave(self, teacher: str, tab: str = "") -> None:
-        presence.leave(self.store, teacher, tab, self.clock())
-
-    def present(self, grace: float = 0.0) -> list[str]:
-        return presence.on_duty(self.store, self.clock() - grace)
-
-    def ask(self, turn: ActionProposed, seats: dict[str, int]) -> Question | None:
+    def ask(self, turn: ActionProposed, capacity: dict[str, int]) -> Question | None:
         """None if nobody is free. A dialogue's agent comes before anybody else."""
         if agent := self._agent(turn):
             return self._ask_agent(turn, agent)
-        if self.clock() < self._reconnected_by:  # A caller's retry finds its question waiting.
+        if self.clock() < self.presence.reconnected_by:  # A retry finds its question waiting.
             waiting = self.question(*turn.utterance[:2])
             if waiting and waiting.teacher not in PROGRAMS:
-                seats = {waiting.teacher: 1}
-        return self._put(turn, seats, self._wait)
+                capacity = {waiting.teacher: 1}
+        return self._put(turn, capacity, self._wait)
 
     def _ask_agent(self, turn: ActionProposed, agent: str) -> Question | None:
         return self._put(turn, {agent: limits.WAITING_TURNS}, inf)
 
-    def _put(self, turn: ActionProposed, seats: dict[str, int], wait: float) -> Question | None:
+    def _put(self, turn: ActionProposed, capacity: dict[str, int], wait: float) -> Question | None:
         _, _, began, turn_deadline, *_ = turn.utterance
-        deadline = min(began + LAST_CALL * (turn_deadline - began), self.clock() + wait)
-        teacher = self.store.ask(turn, deadline, seats) if seats else None
+        deadline = min(began + TEACHERS_SHARE * (turn_deadline - began), self.clock() + wait)
+        teacher = self.store.ask(turn, deadline, capacity) if capacity else None
         return Question(turn, deadline, teacher) if teacher else None
 
     def _agent(self, turn: ActionProposed) -> str:
@@ -112,7 +102,7 @@ class Inbox:
         if given and teacher in (given.teacher, given.agent) and given.advice == action:
             if action or not text or given.text == text:
                 return
-            if is_hold(given) and self._keep(teacher, QueuedMessage(dialogue, turn + 1, text)):
+            if is_hold(given) and self._queue(teacher, QueuedMessage(dialogue, turn + 1, text)):
                 return
         raise NotFound("that turn no longer waits for an answer; nothing was charged for this one")
 
@@ -137,7 +127,7 @@ class Inbox:
         unpaid = self.pipeline.reply(turn, self.arbiter.untaught(turn, NO_BUDGET))
         self._settle(question, Settlement(reply, unpaid))
 
-    def _keep(self, agent: str, words: QueuedMessage) -> bool:
+    def _queue(self, agent: str, words: QueuedMessage) -> bool:
         """Whether the words now wait for their turn, or have been said at it."""
         held = self.held(agent) == words.dialogue and bool(words.text.strip())
         if held and self.store.reply(*words[:2]) is None:
@@ -162,13 +152,13 @@ class Inbox:
 
     def _attentive(self, agent: str, turn: ActionProposed) -> bool:
         replies = self.store.replies(turn.utterance.dialogue)
-        return not waited_too_long(replies) and agent in self.present(GRACE)
+        return not waited_too_long(replies) and agent in self.presence.on_duty(GRACE)
 
-    def close_hopeless(self, *, everything: bool = False) -> None:
+    def close_unanswerable(self, *, everything: bool = False) -> None:
         """The questions whose teacher is too late, is away, cannot be paid or answered ahead."""
         if not (questions := self.store.questions()):
             return
-        now, present = self.clock(), {*PROGRAMS, *self.present(GRACE)}
+        now, present = self.clock(), {*PROGRAMS, *self.presence.on_duty(GRACE)}
         budget, agents = self.store.budget_left(), self.store.records(HELD)
         for question in questions:
             teacher, place = question.teacher, question.turn.utterance[:2]
@@ -178,7 +168,7 @@ class Inbox:
                 if (said := self.store.reply(*place)) and said.text == words.text:
                     queued_messages.drop(self.store, teacher, words)
                 continue
-            left = teacher not in present and now >= self._reconnected_by
+            left = teacher not in present and now >= self.presence.reconnected_by
             unpaid = not budget and not self._agent(question.turn)
             elsewhere = held not in ("", place[0])
             if everything or question.deadline <= now or left or unpaid or elsewhere:
@@ -201,7 +191,7 @@ class Inbox:
             raise OutOfOrder(HOLDS_ANOTHER)
         if not held:  # What an earlier takeover left unsaid has gone back to their text box.
             queued_messages.drop(self.store, teacher, queued_messages.read(self.store, teacher))
-        absent = record.agent if record.agent not in self.present(GRACE) else ""
+        absent = record.agent if record.agent not in self.presence.on_duty(GRACE) else ""
         if not self.store.hand_over(dialogue, absent, teacher):
             holder = record.agent or "somebody else"
             raise OutOfOrder("that dialogue has ended" if record.ending else f"{holder} has it")
@@ -209,7 +199,7 @@ class Inbox:
             self.hand_back(teacher, dialogue)  # Their other tab was quicker, at another replica.
             raise OutOfOrder(HOLDS_ANOTHER)
         records.change(self.store, HELD + teacher, lambda _: dialogue)
-        presence.pause(self.store, teacher, paused=False)
+        self.presence.pause(teacher, paused=False)
         log.info("%s took over", teacher, extra={"dialogue": dialogue})
         if question := self.question(dialogue, record.turns + 1):
             self._ask_agent(question.turn, teacher)
@@ -231,10 +221,11 @@ class Inbox:
 
     def release_absent(self) -> None:
         """Hand back the dialogues of agents who have left."""
-        presence.forget_tabs(self.store, self.clock() - PRESENCE)
+        self.presence.forget_closed_tabs()
         for name, dialogue in self.store.records(HELD).items():
             teacher = name.removeprefix(HELD)
-            if teacher not in self.present(GRACE) and self.clock() >= self._reconnected_by:
+            absent = teacher not in self.presence.on_duty(GRACE)
+            if absent and self.clock() >= self.presence.reconnected_by:
                 if self.held(teacher):
                     self.hand_back(teacher, dialogue)
                 self.store.swap(name, dialogue, "")

@@ -3,9 +3,6 @@
 import itertools
 import time
 from collections.abc import Sequence
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.acts import Fields, act_fields
 from codriver.dialogue.events import NO_UTTERANCE, TEACHER, ActionProposed, Event
@@ -25,7 +22,7 @@ TICK = 0.05
 
 
 class TeacherService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["TeacherService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["TeacherService"]
 
     def __init__(self, pipeline: Pipeline, bus: Bus, inbox: Inbox, chain: Chain) -> None:
         """The pipeline consults the chain."""
@@ -46,7 +43,7 @@ class TeacherService:
         """Call this each TICK, on the thread that steps the consumer."""
         if next(self._ticks) % round(1 / TICK) == 0:
             self._inbox.release_absent()
-        self._inbox.close_hopeless(everything=self.stopping)
+        self._inbox.close_unanswerable(everything=self.stopping)
         if self.chain.pacing and (turns := self.chain.pacing.release()):
             self._bus.publish(turns)
 
@@ -85,7 +82,7 @@ class TeacherService:
         return pb.AdviseResponse(action=reply.action, **fields)
 
     async def ListQuestions(self, request: pb.ListQuestionsRequest) -> pb.ListQuestionsResponse:
-        self._inbox.attend(HUMAN)
+        self._inbox.presence.attend(HUMAN)
         response = pb.ListQuestionsResponse()
         for turn, deadline, teacher in self._store.questions():
             if teacher == HUMAN:

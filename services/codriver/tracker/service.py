@@ -2,9 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import ClassVar
-
-from google.protobuf.descriptor import ServiceDescriptor
 
 from codriver.dialogue.acts import Fields, act_fields
 from codriver.dialogue.belief import Belief
@@ -16,7 +13,7 @@ from codriver.v1 import tracker_pb2 as pb
 
 
 class TrackerService:
-    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["TrackerService"]
+    descriptor = pb.DESCRIPTOR.services_by_name["TrackerService"]
 
     def __init__(self, pipeline: Pipeline, bus: Bus) -> None:
         self._pipeline = pipeline

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class GatewayServiceStub:
-    """The door for front ends. The HTTP API mirrors it.
+    """What front ends call. The HTTP API mirrors it.
     """
 
     def __init__(self, channel):
@@ -73,7 +73,7 @@ class GatewayServiceStub:
 
 
 class GatewayServiceServicer:
-    """The door for front ends. The HTTP API mirrors it.
+    """What front ends call. The HTTP API mirrors it.
     """
 
     def StartDialogue(self, request, context):
@@ -170,7 +170,7 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
-    """The door for front ends. The HTTP API mirrors it.
+    """What front ends call. The HTTP API mirrors it.
     """
 
     @staticmethod

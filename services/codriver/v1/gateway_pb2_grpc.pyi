@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """The door for front ends. The HTTP API mirrors it."""
+    """What front ends call. The HTTP API mirrors it."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -49,7 +49,7 @@ class GatewayServiceStub:
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """The door for front ends. The HTTP API mirrors it."""
+    """What front ends call. The HTTP API mirrors it."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartDialogue: _aio.UnaryUnaryMultiCallable[_gateway_pb2.StartDialogueRequest, _gateway_pb2.StartDialogueResponse]  # type: ignore[assignment]
@@ -67,7 +67,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]  # type: ignore[assignment]
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The door for front ends. The HTTP API mirrors it."""
+    """What front ends call. The HTTP API mirrors it."""
 
     @_abc_1.abstractmethod
     def StartDialogue(

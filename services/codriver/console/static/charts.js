@@ -1,7 +1,7 @@
 // The dashboard's charts. Each point is an equal part of the finished dialogues.
 
 import { h, number, percent, svg } from "./dom.js";
-import { WHO } from "./pieces.js";
+import { WHO } from "./components.js";
 
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [360, 200, 40, 10, 166];
 const y = (share) => BOTTOM - share * (BOTTOM - TOP);

@@ -2,8 +2,8 @@
 
 import { act, call, complain, inDoubt, post, randomId } from "./api.js";
 import { h, notify, show, sleep } from "./dom.js";
-import { busy, settle } from "./guard.js";
-import { botBubble, callerBubble } from "./pieces.js";
+import { busy, settle } from "./button_locks.js";
+import { botBubble, callerBubble } from "./components.js";
 
 const PATIENCE = 300_000; // Milliseconds. A turn may wait for a teacher.
 

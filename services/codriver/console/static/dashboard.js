@@ -3,8 +3,8 @@
 import { act, complain, follow, inDoubt, post } from "./api.js";
 import { shareChart, whoChart, withInterval } from "./charts.js";
 import { counted, h, moment, notify, number, percent, redrawer } from "./dom.js";
-import { busy, settle } from "./guard.js";
-import { table, tag } from "./pieces.js";
+import { busy, settle } from "./button_locks.js";
+import { table, tag } from "./components.js";
 
 const TRENDS = {
   better: "It is getting better.",

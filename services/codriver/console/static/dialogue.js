@@ -2,8 +2,8 @@
 
 import { act, call, dialoguePath, follow, TAB, turnPath } from "./api.js";
 import { empty, h, moment, notify, redrawer, show } from "./dom.js";
-import { busy, settle } from "./guard.js";
-import { beliefs, botBubble, callerBubble, outcomeTag, tag, WHO } from "./pieces.js";
+import { busy, settle } from "./button_locks.js";
+import { beliefs, botBubble, callerBubble, outcomeTag, tag, WHO } from "./components.js";
 
 const UNSURE = 0.2;
 

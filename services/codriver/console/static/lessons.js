@@ -2,8 +2,8 @@
 
 import { act, inDoubt, turnPath } from "./api.js";
 import { h, notify, redrawer } from "./dom.js";
-import { settle } from "./guard.js";
-import { key } from "./pieces.js";
+import { settle } from "./button_locks.js";
+import { key } from "./components.js";
 
 const RECENT = 5;
 const NOTES = { sending: "Sending…", unconfirmed: "Not confirmed", refused: "Not sent", undone: "Undone" };

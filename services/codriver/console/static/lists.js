@@ -2,7 +2,7 @@
 
 import { follow } from "./api.js";
 import { counted, empty, h, moment, redrawer } from "./dom.js";
-import { callersWords, outcomeTag, tag } from "./pieces.js";
+import { callersWords, outcomeTag, tag } from "./components.js";
 
 function row(page, entry, tags) {
   return h("li", h("a.entry", { href: `#/${page}/${encodeURIComponent(entry.dialogue)}`, "data-focus": entry.dialogue },

@@ -1,8 +1,8 @@
 // One turn that waits for this teacher.
 
 import { h } from "./dom.js";
-import { locked } from "./guard.js";
-import { beliefs, conversation, key, tag } from "./pieces.js";
+import { locked } from "./button_locks.js";
+import { beliefs, conversation, key, tag } from "./components.js";
 
 const DIGITS = 9;
 

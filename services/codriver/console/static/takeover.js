@@ -3,7 +3,7 @@
 
 import { act, dialoguePath, TAB } from "./api.js";
 import { h, notify, redrawer } from "./dom.js";
-import { busy, settle } from "./guard.js";
+import { busy, settle } from "./button_locks.js";
 
 function statusOf({ over, waiting, asked_to_wait, draft, sending }) {
   if (sending) return `Sending: “${sending}”`;

@@ -1,12 +1,12 @@
 // The Teach page. A teacher is on duty while this page is open and they are not paused.
 
 import { act, call, complain, post, TAB, turnPath } from "./api.js";
-import { blocked, chime, flag, mute, muted } from "./cue.js";
+import { blocked, chime, flag, mute, muted } from "./alerts.js";
 import { counted, empty, h, notify, redrawer, show, sleep } from "./dom.js";
-import { locked, settle } from "./guard.js";
+import { locked, settle } from "./button_locks.js";
 import { listenForKeys } from "./keys.js";
 import { lessonList } from "./lessons.js";
-import { conversation, key } from "./pieces.js";
+import { conversation, key } from "./components.js";
 import { questionCard, showTimeLeft } from "./question.js";
 import { takeoverPanel } from "./takeover.js";
 

@@ -2,7 +2,7 @@
 
 import { act, follow, randomId } from "./api.js";
 import { h, notify, redrawer, show } from "./dom.js";
-import { busy, settle } from "./guard.js";
+import { busy, settle } from "./button_locks.js";
 
 const ROLES = { teacher: "Teacher", tester: "Tester, who may only chat" };
 

@@ -67,7 +67,7 @@ def repair(settings: Settings, sorted_log: SortedLog | None) -> Counter[str]:
             outbox = Outbox(keyspace, held.enter_context(closing(KafkaBus(brokers))))
             catch_up = held.enter_context(closing(CatchUp(brokers, keyspace, outbox)))
             lacked += catch_up.run(whole_log=True)
-            outbox.carry_abandoned()
+            outbox.relay_abandoned()
     return +lacked
 
 

@@ -37,8 +37,8 @@ class CatchUp:
 
     def step(self, *, routinely: bool) -> None:
         """One process compares `routinely`, so that little is left to read when all must wait."""
-        shut = self._keyspace.guard.wait_until_shut(0.2)
-        if shut or (routinely and time.monotonic() - self._last > ROUTINE):
+        suspect = self._keyspace.guard.wait_until_suspect(0.2)
+        if suspect or (routinely and time.monotonic() - self._last > ROUTINE):
             self.run()
 
     def run(self, *, whole_log: bool = False) -> Counter[str]:
@@ -48,8 +48,10 @@ class CatchUp:
         def compare() -> None:
             if not self._keyspace.command("HEXISTS", self._keyspace.keys.records, records.DOMAIN):
                 raise no_state()
-            if not (self._last and self._keyspace.guard.is_open):  # What is on its way counts too.
-                self._outbox.carry_abandoned(0.0)
+            if not (
+                self._last and self._keyspace.guard.is_verified
+            ):  # What is on its way counts too.
+                self._outbox.relay_abandoned(0.0)
             with outages("Redis cannot be compared with the log, since Kafka is not working"):
                 self._compare(lacked, whole_log=whole_log)
 

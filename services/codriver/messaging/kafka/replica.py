@@ -17,10 +17,10 @@ from codriver.settings import Settings
 from codriver.storage import records
 from codriver.storage.redis.keyspace import Keyspace, no_state
 from codriver.storage.redis.membership import Membership
-from codriver.storage.redis.outbox import GATHERING, Outbox
+from codriver.storage.redis.outbox import LINGER, Outbox
 from codriver.storage.redis.store import RedisStore
 
-BEAT = 0.5
+HEARTBEAT = 0.5
 ADDRESS_CHECK = 2.0  # Seconds between two looks at where Redis's address leads.
 
 
@@ -46,8 +46,8 @@ class Replica:
         self._working: set[str] = set()
         self._links = [
             Worker("link to Kafka", self._ping, pause=1.0),
-            Worker("link to Redis", self._beat, pause=BEAT),
-            Worker("outbox", self.outbox.step, pause=GATHERING),
+            Worker("link to Redis", self._heartbeat, pause=HEARTBEAT),
+            Worker("outbox", self.outbox.step, pause=LINGER),
             Worker("check of Redis", partial(catch_up.step, routinely=name == LEARNER)),
             Worker("check of Redis's address", keyspace.follow_address, pause=ADDRESS_CHECK),
         ]
@@ -60,10 +60,10 @@ class Replica:
         with outages():
             self._admin.describe_cluster()
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         joined = all(subscription.assigned for subscription in self.bus.subscriptions)
         well = all(worker.healthy for worker in (*self.workers, self._links[0])) and self.alive()
-        self._working = self.membership.beat(working=joined and well and not self.idle())
+        self._working = self.membership.heartbeat(working=joined and well and not self.idle())
 
     def not_learning(self) -> str:
         stopped = LEARNER not in self._working
@@ -94,7 +94,7 @@ class Replica:
                 self.finish()
         with suppress(Unavailable):
             self.outbox.wait()
-            self.outbox.tidy()
+            self.outbox.trim()
         stop_all([*self._links, *self.sweepers], 1.0)
         with suppress(Unavailable):
             self.membership.leave()

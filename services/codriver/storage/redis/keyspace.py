@@ -75,7 +75,7 @@ class Keyspace:
             given = (operation, self._writer, self._last_write, *arguments)
             if (answer := self._script(self._script_keys, given, client)) is None:
                 self._last_write = 0
-                self.guard.shut()
+                self.guard.suspect()
                 raise Interrupted("Redis has lost what was written to it")
             self._last_write, result, entries = answer
             if entries:
@@ -100,7 +100,7 @@ class Keyspace:
         return self._attempt(commands)
 
     def _attempt(self, commands: Callable[[redis.Redis], Any]) -> Any:
-        self.guard.wait_until_open()
+        self.guard.wait_until_verified()
         with self._lock:
             if time.monotonic() < self._silent_until:
                 raise Unavailable("Redis is not answering")
@@ -131,7 +131,7 @@ class Keyspace:
                 self.close()
 
     def _disconnect(self) -> None:
-        self.guard.shut()
+        self.guard.suspect()
         if self._client is not None:
             self._client.close()
         self._client = None

@@ -17,7 +17,7 @@ function operations.resign()
 end
 
 -- Renews what this replica holds, and returns the replicas that are working.
-function operations.beat()
+function operations.heartbeat()
   local replica, working, lease = take(3)
   if call('HGET', leader, 'holder') == replica then call('HSET', leader, 'renewed', clock()) end
   if working == '1' then call('ZADD', alive, clock(), replica) else call('ZREM', alive, replica) end

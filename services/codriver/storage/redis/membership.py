@@ -4,7 +4,7 @@ import secrets
 
 from codriver.storage.redis.keyspace import Keyspace, no_state
 
-LEASE = 5.0  # Seconds without a beat, after which a replica counts as gone.
+LEASE = 5.0  # Seconds without a heartbeat, after which a replica counts as gone.
 
 
 class Membership:
@@ -12,9 +12,9 @@ class Membership:
         self.replica = f"{service} {secrets.token_hex(8)}"
         self._run = keyspace.run
 
-    def beat(self, *, working: bool) -> set[str]:
+    def heartbeat(self, *, working: bool) -> set[str]:
         """Returns the services that have a working replica."""
-        if (alive := self._run("beat", self.replica, int(working), LEASE)) is None:
+        if (alive := self._run("heartbeat", self.replica, int(working), LEASE)) is None:
             raise no_state()
         return {replica.decode().split()[0] for replica in alive}
 
@@ -25,4 +25,4 @@ class Membership:
 
     def leave(self) -> None:
         self._run("resign", self.replica)
-        self.beat(working=False)
+        self.heartbeat(working=False)

@@ -1,6 +1,6 @@
-"""Carries what the store has logged from Redis to Kafka, at least once.
+"""Relays what the store has logged from Redis to Kafka, at least once.
 
-The process that made an entry carries it, from its own memory, so that a Redis that goes back in
+The process that made an entry relays it, from its own memory, so that a Redis that goes back in
 time takes none with it. The copy in Redis is for when that process dies first.
 """
 
@@ -20,9 +20,11 @@ from codriver.storage.damage import set_aside
 from codriver.storage.ports import Log
 from codriver.storage.redis.keyspace import PAGE, Entry, Keyspace, pairs
 
-GATHERING = 0.03  # Seconds between two trips, so that each carries more.
-TIDYING = 0.25  # Seconds between two deletions of what has been carried. Each costs Redis a sync.
-ABANDONED = 3.0  # Seconds after which an entry is carried by another process.
+LINGER = 0.03  # Seconds between two trips, so that each carries more.
+TRIM_INTERVAL = (
+    0.25  # Seconds between two deletions of what has been relayed. Each costs Redis a sync.
+)
+ABANDONED = 3.0  # Seconds after which an entry is relayed by another process.
 PATIENCE = 3.0  # Seconds for which a request waits until its change is in the log.
 
 
@@ -30,10 +32,10 @@ class Outbox:
     def __init__(self, keyspace: Keyspace, log: Log) -> None:
         self._keyspace, self._key, self._log = keyspace, keyspace.keys.outbox, log
         self._waiting: deque[Entry] = deque()
-        self._carried: deque[bytes] = deque()
-        self._flushing, self._tidying = threading.Lock(), threading.Lock()
-        self._helper = ThreadPoolExecutor(1, "outbox")
-        self._tidied = self._flushed = 0.0
+        self._relayed: deque[bytes] = deque()
+        self._flushing, self._trimming = threading.Lock(), threading.Lock()
+        self._executor = ThreadPoolExecutor(1, "outbox")
+        self._trimmed = self._flushed = 0.0
         self._sent = 0  # Entries, in all.
         keyspace.on_logged = self._waiting.extend
 
@@ -47,32 +49,32 @@ class Outbox:
             if not (entries := list(self._waiting.copy())):
                 return
             self._publish(entries)
-            self._carried.extend([name for name, _ in entries if name])
+            self._relayed.extend([name for name, _ in entries if name])
             self._sent, self._flushed = self._sent + len(entries), time.monotonic()
             for _ in entries:
                 self._waiting.popleft()
 
     def wait(self) -> None:
         """As `flush`, for a thread that must not wait out an outage."""
-        with self._flush_beside(0.0) as flushed:
+        with self._flush_in_background(0.0) as flushed:
             flushed.result(PATIENCE)
 
     async def wait_on_loop(self) -> None:
         """Many callers may be waiting, so they share their trips."""
-        with self._flush_beside(GATHERING) as flushed:
+        with self._flush_in_background(LINGER) as flushed:
             await asyncio.wait_for(asyncio.wrap_future(flushed), PATIENCE)
 
     @contextmanager
-    def _flush_beside(self, gathering: float) -> Iterator[Future[None]]:
+    def _flush_in_background(self, linger: float) -> Iterator[Future[None]]:
         wanted = len(self._waiting) + self._sent  # In this order, a flush can only make it more.
 
         def flush_unless_sent() -> None:
             if self._sent < wanted:
-                time.sleep(max(0.0, self._flushed + gathering - time.monotonic()))
+                time.sleep(max(0.0, self._flushed + linger - time.monotonic()))
             if self._sent < wanted:
                 self.flush()
 
-        flushed = self._helper.submit(flush_unless_sent)
+        flushed = self._executor.submit(flush_unless_sent)
         try:
             yield flushed
         except (TimeoutError, Unavailable) as error:
@@ -82,20 +84,20 @@ class Outbox:
 
     def step(self) -> None:
         self.flush()
-        if time.monotonic() - self._tidied > TIDYING:
-            self.tidy()
+        if time.monotonic() - self._trimmed > TRIM_INTERVAL:
+            self.trim()
 
-    def tidy(self) -> None:
-        with self._tidying:
-            self._tidied = time.monotonic()
-            while names := list(islice(self._carried.copy(), 2 * PAGE)):
+    def trim(self) -> None:
+        with self._trimming:
+            self._trimmed = time.monotonic()
+            while names := list(islice(self._relayed.copy(), 2 * PAGE)):
                 self._keyspace.command("XDEL", self._key, *names)
                 for _ in names:
-                    self._carried.popleft()
+                    self._relayed.popleft()
 
-    def carry_abandoned(self, age: float = ABANDONED) -> None:
+    def relay_abandoned(self, age: float = ABANDONED) -> None:
         self.flush()
-        self.tidy()
+        self.trim()
         seconds, microseconds = map(int, self._keyspace.command("TIME"))
         made_by = int(1000 * (seconds - age) + microseconds / 1000)  # An entry's id is its time.
         while found := self._keyspace.command("XRANGE", self._key, "-", made_by, "COUNT", PAGE):
@@ -119,4 +121,4 @@ class Outbox:
                 self._publish([entry])
 
     def close(self) -> None:
-        self._helper.shutdown(wait=False, cancel_futures=True)
+        self._executor.shutdown(wait=False, cancel_futures=True)

@@ -124,8 +124,8 @@ function operations.ask()
     if asked[index] == id then before = name else busy[name] = (busy[name] or 0) + 1 end
   end
   while more() do
-    local name, seats = take(2)
-    if name == before or (not teacher and (busy[name] or 0) < tonumber(seats)) then
+    local name, capacity = take(2)
+    if name == before or (not teacher and (busy[name] or 0) < tonumber(capacity)) then
       teacher = name
     end
   end

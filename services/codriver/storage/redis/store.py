@@ -175,9 +175,9 @@ class RedisStore(RedisLearnerStore):
     def mark_reviewed(self, dialogue: str, now: float) -> None:
         self._run("mark_reviewed", dialogue, now)
 
-    def ask(self, turn: ActionProposed, deadline: float, seats: Mapping[str, int]) -> str | None:
+    def ask(self, turn: ActionProposed, deadline: float, capacity: Mapping[str, int]) -> str | None:
         question = f"{float(deadline)!r}\n".encode() + encode(turn)
-        offered = [part for seat in seats.items() for part in seat]
+        offered = [part for each in capacity.items() for part in each]
         teacher: bytes | None = self._run("ask", *turn.utterance[:2], question, *offered)
         return teacher.decode() if teacher else None
 

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from codriver import files
-from codriver.dialogue.events import Event, LoginRevoked
+from codriver.dialogue.events import LoginRevoked
 from codriver.errors import BadInput, Unavailable
 from codriver.status import Status
 from codriver.storage.data_folder import DATABASE_FILES, DataFolder
@@ -68,13 +68,7 @@ def _snapshot(source: Path, copy: Path) -> str:
 
 
 @contextmanager
-def log_of(folder: DataFolder, report: Report) -> Iterator[Iterator[Event]]:
-    with _intact_log(folder, report) as log:
-        yield log.everything()
-
-
-@contextmanager
-def _intact_log(folder: DataFolder, report: Report) -> Iterator[EventLog]:
+def log_of(folder: DataFolder, report: Report) -> Iterator[EventLog]:
     _check_present(folder)
     path = folder.database
     intact = _intact_copy(folder, None, report) if integrity.check_log(path) else nullcontext(path)
@@ -151,7 +145,7 @@ def restore(backup: Path, folder: DataFolder, report: Report) -> Path | None:
 def _keep_revocations(folder: DataFolder, restored: Path, report: Report) -> None:
     """Going back in time must not let anybody in again, now or at a later restore."""
     try:
-        with _intact_log(folder, lambda _: None) as replaced:
+        with log_of(folder, lambda _: None) as replaced:
             revocations = _revocations(replaced)
     except (BadInput, Unavailable):
         report(f"{folder.database} cannot be read, so logins revoked since the backup work again")

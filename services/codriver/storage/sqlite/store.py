@@ -126,14 +126,16 @@ class SqliteStore(SqliteReader):
         update = "UPDATE dialogues SET reviewed = 1, changed = ? WHERE id = ? AND ended NOT NULL"
         self._rows(update, now, dialogue)
 
-    def ask(self, turn: ActionProposed, deadline: float, seats: Mapping[str, int]) -> str | None:
+    def ask(self, turn: ActionProposed, deadline: float, capacity: Mapping[str, int]) -> str | None:
         dialogue, number, *_ = turn.utterance
         waits = "SELECT 1 FROM dialogues WHERE id = ? AND turns = ? - 1 AND ended IS NULL"
         with self._database as sql:
             asked = dict(self._rows("SELECT dialogue, teacher FROM questions"))
             teacher, busy = asked.pop(dialogue, None), [*asked.values()]
-            if teacher not in seats:
-                teacher = next((name for name in seats if busy.count(name) < seats[name]), None)
+            if teacher not in capacity:
+                teacher = next(
+                    (name for name in capacity if busy.count(name) < capacity[name]), None
+                )
             if teacher is None or not self._rows(waits, dialogue, number):
                 return None
             row = (dialogue, deadline, teacher, encode(turn))
