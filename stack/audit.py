@@ -1,4 +1,4 @@
-"""HealthChecks the log and the store against what callers were told.
+"""Checks the log and the store against what callers were told.
 
 It reads Kafka and Redis with their own clients, and uses none of codriver's code but the protos.
 """
