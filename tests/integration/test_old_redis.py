@@ -245,7 +245,8 @@ def test_a_redis_that_has_never_been_compared_is_brought_up_to_date_too(process,
     assert later.lacked["system_spoke"] == 4
 
 
-def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
+@pytest.mark.parametrize("lost", ["cd", "abcd"])
+def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine, lost):
     def take(count):
         taken = []
         while len(taken) < count:
@@ -255,12 +256,18 @@ def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
         return {event.utterance.dialogue for event in taken}
 
     learner = process()
+    if lost == "abcd":  # Redis goes back to when it had a turn, and the learner had not begun.
+        learner.talk("a")
+        learner.outbox.flush()
+        learner.catch_up.run()
+        machine.remember()
     term, subscription = learner.membership.lead(), learner.bus.subscribe("learner", [SystemSpoke])
     for name in "abcd":
-        learner.talk(name)
-        learner.outbox.flush()
+        if (name, lost) != ("a", "abcd"):
+            learner.talk(name)
+            learner.outbox.flush()
         assert take(1) == {name}
-        if name == "b":
+        if (name, lost) == ("b", "cd"):
             machine.remember()
     machine.restart_from_an_older_file()
     with pytest.raises(Unavailable, match="no longer the learner"):
@@ -268,7 +275,7 @@ def test_the_learner_is_given_again_what_its_memory_has_lost(process, machine):
     assert learner.membership.lead() not in ("", term)
     subscription.close()
     subscription = learner.bus.subscribe("learner", [SystemSpoke])
-    assert take(2) == {"c", "d"}
+    assert take(len(lost)) == {*lost}
 
 
 def test_a_kafka_that_has_lost_events_is_reported_and_compared_from_where_it_ends(process, caplog):

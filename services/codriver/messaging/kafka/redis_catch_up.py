@@ -24,6 +24,7 @@ from codriver.storage.redis.repair import REPAIRED, Repair
 
 log = logging.getLogger(__name__)
 ROUTINE = 2.0  # Seconds between two comparisons, while nothing seems wrong.
+LEARNED = (SystemSpoke, DialogueEnded)
 Offsets = dict[TopicPartition, int]
 
 
@@ -67,13 +68,16 @@ class CatchUp:
         consumer = self._consumer
         stored = self._compared.read()  # Before the ends, or another process could pass those.
         ends = consumer.end_offsets(self._brokers.partitions(consumer, *REPAIRED), TIMEOUT_MS)
+        if not stored:  # Redis may go back to before the learner's first read.
+            topics = [*map(self._brokers.topic, LEARNED)]
+            self._learned.save({at: 0 for at in ends if at.topic in topics and not ends[at]})
         starts = dict.fromkeys(ends, 0) if whole_log else self._starts(stored, ends)
         for kind in REPAIRED:
             its_ends = {at: ends[at] for at in ends if at.topic == self._brokers.topic(kind)}
             for at, page in read_range(consumer, starts, its_ends):
                 if count := self._repair.put_back(kind, [record.value or b"" for record in page]):
                     lacked[codec.KINDS[kind]] += count
-                    if kind in (SystemSpoke, DialogueEnded) and at not in self._learned.read():
+                    if kind in LEARNED and at not in self._learned.read():
                         self._learned.save({at: page[0].offset})  # Its memory lacks them too.
                 self._compared.save({at: page[-1].offset + 1})
 
