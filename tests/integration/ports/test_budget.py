@@ -27,6 +27,11 @@ def test_a_store_with_no_budget_has_none_until_it_starts_with_the_default(store)
     assert store.budget_left() == DEFAULT_BUDGET
 
 
+def test_a_record_with_only_a_total_has_no_top_ups(store):
+    store.swap("budget", "5 0", "12")
+    assert (store.budget_left(), store.status().budget_left, budget.topped_up(store)) == (12, 12, 0)
+
+
 def test_each_change_is_logged_with_its_time_and_rebuilds_the_record(store):
     began = time.time()
     budget.top_up(store, 3)

@@ -92,6 +92,12 @@ def test_the_status_counts_each_turn_once_by_who_chose_it(new_store):
     assert store.status() == expected.model_copy(update=changed)
 
 
+def test_a_shadowed_turn_agrees_once_also_if_a_teacher_confirms_it(store):
+    [reply] = store.settle([Settlement(spoke(chosen_by="shadow"))], 2.0)
+    store.revise(reply, reply._replace(teacher="t", advice="offer", revision=1), 3.0)
+    assert (store.status().shadow_turns, store.status().shadow_agreed) == (1, 1)
+
+
 def test_success_is_of_the_last_100_outcomes_and_one_sidedness_of_the_last_200(store):
     verdicts = []
     for number in range(210):
