@@ -85,6 +85,20 @@ def test_the_context_multiplies_the_odds_of_an_even_score(track, weights, said, 
     assert (belief.goals["board"][value], belief.mentioned["board"]) == approx((chance, chance))
 
 
+def test_a_slots_values_are_likeliest_first(track):
+    belief = track({HALF: 0.25, FULL: 0.5, "inform(board=breakfast)": 0.125})
+    assert list(belief.goals["board"]) == ["full", "half", "breakfast"]
+
+
+def test_rounding_takes_no_chance_over_one(track):
+    heard = {"reqalts()": 0.33, "reqalts() ack()": 0.56, "reqalts() negate()": 0.11}
+    assert 0.33 + 0.56 + 0.11 > 1 == track(heard).wants_other
+
+
+def test_what_the_last_search_found_is_not_carried_over(track):
+    assert track({FULL: 1.0}, found=()).found is None
+
+
 def test_sharpness_evens_out_the_scores_and_what_they_leave_over(track):
     belief = track({FULL: 4 / 9, HALF: 1 / 9}, weights={"sharpness": 0.5})
     assert belief.goals["board"] == approx({"full": 2 / 5, "half": 1 / 5})
