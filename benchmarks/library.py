@@ -25,13 +25,13 @@ def bot():
                 first = timed(
                     sys.executable, "-c", FIRST_REPLY.format(str(folder), file), repeats=3
                 )
-                turn = _turn_seconds(codriver.Bot(domain, weights=file))
+                turn = _turn_seconds(codriver.Bot(domain, weights=file), domain)
                 figures = f"first reply after {first:.2f} s, {1e3 * turn:.2f} ms a typed turn"
                 report(f"Bot with {name}, {rows:,} items", figures)
 
 
-def _turn_seconds(bot):
-    scripts = [script(bot.domain, random.Random(number)) for number in range(300)]
+def _turn_seconds(bot, domain):
+    scripts = [script(domain, random.Random(number)) for number in range(300)]
     started = time.process_time()
     replies = [reply for texts in scripts for reply in map(bot.start().say, texts)]
     return (time.process_time() - started) / len(replies)

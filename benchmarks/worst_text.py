@@ -32,7 +32,6 @@ from codriver.domain.domain import BUILT_IN, SPEC_FILE, Domain, load_domain
 from codriver.domain.english import english
 from codriver.domain.importer.folder import import_domain
 from codriver.gateway.schema import TurnBody
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.reader import BuiltInReader
 
 LAPTOPS = Path(__file__).parents[1] / "examples" / "laptops"
@@ -96,7 +95,7 @@ class Search:
         times = []
         for _ in range(repeats):
             started = time.process_time()
-            (given := CallerInput(*TurnBody.model_validate_json(body).plain())).check()
+            (given := TurnBody.model_validate_json(body).plain()).check()
             utterance = NO_UTTERANCE._replace(hypotheses=given.hypotheses or ())
             self.pipeline.run([Turn(utterance, Belief(), said, given.texts)], until="search")
             times.append(time.process_time() - started)

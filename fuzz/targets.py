@@ -21,6 +21,7 @@ from codriver.dialogue.acts import (
     hypothesis_fields,
 )
 from codriver.dialogue.belief import Belief
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import (
     NO_UTTERANCE,
     TEACHER,
@@ -37,7 +38,6 @@ from codriver.gateway.platforms import PLATFORMS
 from codriver.gateway.schema import TurnBody
 from codriver.storage.log_file import read_log, write_log
 from codriver.storage.sorted_log import SortedLog
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
 from codriver.understanding.reader import BuiltInReader
 from tests import front_ends
@@ -147,7 +147,7 @@ def parsed(model: type[BaseModel], data: bytes) -> BaseModel:
 
 
 def turn(data: bytes) -> None:
-    restaurants().take(CallerInput(*parsed(TurnBody, data).plain()))
+    restaurants().take(parsed(TurnBody, data).plain())
 
 
 def webhook(platform: str, data: bytes) -> None:

@@ -23,27 +23,21 @@ __all__ = [
     "Act", "Bot", "Briefing", "Client", "Dialogue", "Domain", "Hypothesis", "Reader", "Reply",
     "Search", "Server", "Teacher", "client", "errors", "load_domain",
 ]  # fmt: skip
-_HOMES = {
-    "bot": ["Bot"],
-    "client": ["Client"],
-    "dialogue.acts": ["Act", "Hypothesis"],
-    "domain.custom_search": ["Search"],
-    "domain.domain": ["Domain", "load_domain"],
-    "gateway.conversation": ["Dialogue"],
-    "gateway.schema": ["Reply"],
-    "server": ["Server"],
-    "teacher.custom_teacher": ["Briefing", "Teacher"],
-    "understanding.custom_reader": ["Reader"],
-}
+# Where they are. The lighter modules come first, so that a name loads little besides its own.
+_MODULES = (
+    "dialogue.acts", "domain.domain", "domain.custom_search", "gateway.conversation",
+    "teacher.custom_teacher", "understanding.custom_reader", "bot", "client", "server",
+)  # fmt: skip
 
 if not TYPE_CHECKING:  # Or a type checker would let any misspelt name pass.
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'codriver' has no attribute '{name}'")
-        home = next((module for module, names in _HOMES.items() if name in names), None)
-        module = import_module(f"codriver.{home or name}")
-        return getattr(module, name) if home else module
+        if name in ("client", "errors"):
+            return import_module(f"codriver.{name}")
+        modules = (import_module(f"codriver.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
 
     def __dir__() -> list[str]:
         return __all__

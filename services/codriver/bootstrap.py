@@ -10,7 +10,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,8 +20,6 @@ from anyio.to_thread import run_sync
 from codriver.bot import make_pipeline
 from codriver.console.api import Console
 from codriver.console.app import console_app
-from codriver.dialogue.acts import WELCOME
-from codriver.dialogue.belief import Belief
 from codriver.dialogue.task import make_task
 from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.custom_search import Search, with_search
@@ -33,7 +31,7 @@ from codriver.gateway.owner import OwnerService
 from codriver.gateway.service import GatewayService
 from codriver.learner.trainer import TrainerProcess
 from codriver.messaging.bus import Bus
-from codriver.messaging.embedded.process import Process
+from codriver.messaging.embedded.process import EmbeddedProcess
 from codriver.messaging.turn_client import TurnClient
 from codriver.models.registry import teacher_named
 from codriver.models.strategies import strategy_named
@@ -43,7 +41,7 @@ from codriver.serving.health import HealthChecks, Synced
 from codriver.serving.listeners import Listeners
 from codriver.serving.metrics import StatusCollector
 from codriver.serving.workers import Job, Worker
-from codriver.settings import CUSTOM, HUMAN, LLM, SERVICES, Settings
+from codriver.settings import CUSTOM, HUMAN, LLM, SERVICES, Address, Settings
 from codriver.simulator.service import SimulatorService
 from codriver.storage import budget, pins, records
 from codriver.storage.data_folder import CONSOLE, DataFolder, Listening, Tokens
@@ -64,7 +62,7 @@ from codriver.teacher.pacing import Pacing
 from codriver.teacher.service import TICK, TeacherService
 from codriver.tracker.service import TrackerService
 from codriver.understanding.custom_reader import Reader, with_reader
-from codriver.understanding.outside import Outside, SlowRead, on_threads, transcriber_for
+from codriver.understanding.preprocessing import Preprocessor, SlowRead, on_threads, transcriber_for
 from codriver.understanding.reader import BuiltInReader
 
 if TYPE_CHECKING:
@@ -78,7 +76,7 @@ POLL = 0.2
 PATIENCE = 60.0  # Seconds that a new replica waits for Kafka and Redis, and a call for the learner.
 
 
-class Custom(NamedTuple):
+class Overrides(NamedTuple):
     """Objects to use in place of what the settings name."""
 
     domain: Domain | None = None
@@ -88,28 +86,30 @@ class Custom(NamedTuple):
     trainer: TrainerProcess | None = None
 
 
+@dataclass
 class Resources:
     """All that these services load. This checks their settings, and touches no data."""
 
-    def __init__(
-        self, settings: Settings, services: Collection[str], custom: Custom, stack: AsyncExitStack
-    ) -> None:
-        self.settings, self.services, self.custom, self.stack = settings, services, custom, stack
-        domain = with_search(custom.domain or load_domain(settings.domain), custom.search)
+    settings: Settings
+    services: Collection[str]
+    overrides: Overrides
+    stack: AsyncExitStack
+
+    def __post_init__(self) -> None:
+        settings, services, overrides = self.settings, self.services, self.overrides
+        domain = with_search(overrides.domain or load_domain(settings.domain), overrides.search)
         self.task = make_task(domain, settings.preset)
         self.strategy = strategy_named(settings.strategy, settings.ask)
-        self.arbiter = Arbiter(
-            self.task, self.strategy, fallback=settings.fallback, seed=settings.seed
-        )
+        self.arbiter = Arbiter(self.task, self.strategy, settings.fallback, settings.seed)
         self.read = BuiltInReader(domain).read if "gateway" in services else None
-        self.pipeline = make_pipeline(self.task, read=self.read)
+        self.pipeline = make_pipeline(self.task, self.arbiter, read=self.read)
         if "gateway" in services:
-            self.outside = Outside(transcriber_for(settings), self._slow_reader())
+            self.preprocessor = Preprocessor(transcriber_for(settings), self._slow_reader())
         self.teachers = [*map(self._teacher, settings.teachers)] if "teacher" in services else []
 
     def _slow_reader(self) -> SlowRead | None:
-        if self.read and self.custom.reader is not None:
-            return on_threads(with_reader(self.read, self.custom.reader))
+        if self.read and self.overrides.reader is not None:
+            return on_threads(with_reader(self.read, self.overrides.reader))
         if not self.settings.rasa_url:
             return None
         from codriver.understanding.rasa_nlu import RasaNlu
@@ -123,11 +123,9 @@ class Resources:
             from codriver.teacher.language_model import LanguageModel
 
             slow = BackgroundTeacher(name, LanguageModel(self.settings, self.task.domain).choose)
-        elif name == CUSTOM and self.custom.teacher is not None:
-            ask = ask_custom(self.custom.teacher, self.pipeline, self.arbiter)
-            slow = BackgroundTeacher(
-                name, lambda _, turn: run_sync(ask, turn, abandon_on_cancel=True)
-            )
+        elif name == CUSTOM and self.overrides.teacher is not None:
+            ask = ask_custom(self.overrides.teacher, self.pipeline, self.arbiter)
+            slow = BackgroundTeacher(name, lambda _, t: run_sync(ask, t, abandon_on_cancel=True))
         elif Path(name).name in (HUMAN, LLM, CUSTOM):
             raise BadInput(f"--teacher: a weights file cannot be called '{Path(name).name}'")
         else:
@@ -140,7 +138,7 @@ class Services:
 
     listening: Listening  # These two are set once it is served.
     tokens: Tokens
-    process: Process  # Only in `serve`.
+    process: EmbeddedProcess  # Only in `serve`.
 
     def __init__(
         self,
@@ -150,23 +148,19 @@ class Services:
         lead: Callable[[], str] = lambda: "for good",
         logged: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        self.settings, self.task, self.bus, self.store = (
-            resources.settings,
-            resources.task,
-            bus,
-            store,
-        )
+        self.settings, self.task = resources.settings, resources.task
+        self.bus, self.store = bus, store
         self._resources, self._lead, self._logged = resources, lead, logged
 
     @cached_property
     def turn_client(self) -> TurnClient:
-        welcome = TemplateNlg(self.task.domain).generate(WELCOME, Belief())
+        welcome = TemplateNlg(self.task.domain).welcome
         return TurnClient(self._resources.pipeline, welcome, self.bus, self.store, self.settings)
 
     @cached_property
     def gateway(self) -> Gateway:
-        domain, outside = self.task.domain, self._resources.outside
-        return Gateway(domain, self.turn_client, self.store, outside, self.settings, self._logged)
+        domain, slow = self.task.domain, self._resources.preprocessor
+        return Gateway(domain, self.turn_client, self.store, slow, self.settings, self._logged)
 
     @cached_property
     def simulator(self) -> SimulatorService:
@@ -185,7 +179,7 @@ class Services:
 
         seed, network = self.settings.seed, self._resources.strategy.architecture
         policy = Policy(Student.untrained(self.task, seed, network), seed)
-        pipeline = make_pipeline(self.task, student=policy.propose)
+        pipeline = make_pipeline(self.task, self._resources.arbiter, student=policy.propose)
         return PolicyService(pipeline, policy, self.bus, self.store, self.settings.lock_step)
 
     @cached_property
@@ -206,11 +200,9 @@ class Services:
     def learner(self) -> LearnerService:
         from codriver.learner.service import LearnerService
 
-        trainer, stack = None, self._resources.stack
+        trainer, stack = self._resources.overrides.trainer, self._resources.stack
         if self._resources.strategy.uses_trainer:
-            trainer = self._resources.custom.trainer or stack.enter_context(
-                closing(TrainerProcess())
-            )
+            trainer = trainer or stack.enter_context(closing(TrainerProcess()))
         task = replace(self.task, domain=with_search(self.task.domain, None))
         return LearnerService(task, self.bus, self.store, self.settings, self._lead, trainer)
 
@@ -251,16 +243,16 @@ class Services:
 
 
 @asynccontextmanager
-async def serve(settings: Settings, custom: Custom | None = None) -> AsyncIterator[Services]:
+async def serve(settings: Settings, overrides: Overrides | None = None) -> AsyncIterator[Services]:
     """Every setting is checked, and the ports are bound, before the data folder is touched."""
     async with AsyncExitStack() as stack:
-        resources = Resources(settings, SERVICES, custom or Custom(), stack)
+        resources = Resources(settings, SERVICES, overrides or Overrides(), stack)
         listeners, folder = Listeners(settings, stack, http=True), DataFolder(settings.data)
         wal = stack.enter_context(closing(WriteAheadLog(stack.enter_context(opened(folder)))))
-        process = Process(wal, settings.turn_deadline)
+        process = EmbeddedProcess(wal, settings.turn_deadline)
         records.bind_domain(process.store, records.domain_event(resources.task))
         system = Services(resources, process.bus, process.store)
-        hops = [system.tracker.consumer, system.policy.consumer, system.teacher.consumer]
+        consumers = [system.tracker.consumer, system.policy.consumer, system.teacher.consumer]
         system.process, system.turn_client.unsynced = process, process.commits.waiting
         process.workers.append(system.turn_client.sweeper())
         process.learning.append(Worker("learner", system.learner.step))
@@ -268,7 +260,7 @@ async def serve(settings: Settings, custom: Custom | None = None) -> AsyncIterat
         process.jobs[Job("teacher", system.teacher.tick)] = TICK
         process.idle, process.finish = lambda: system.learner.idle, system.learner.close
         system.tokens = folder.tokens(settings.api_token, settings.teacher_token)
-        await stack.enter_async_context(process.working(hops, system.turn_client.consumer))
+        await stack.enter_async_context(process.working(consumers, system.turn_client.consumer))
         if not settings.fallback:  # Or the first callers would spend the budget on version 0.
             await system.learning()
         await system.open(listeners, process, process.commits.wait)
@@ -282,8 +274,11 @@ async def service(name: str, settings: Settings, stop: asyncio.Event) -> AsyncIt
     """One service on Kafka and Redis. It waits for them, unless it is told to `stop` first."""
     from codriver.messaging.kafka.replica import Replica
 
+    if not settings.given["grpc"]:  # Each has a port of its own, so that all fit on one machine.
+        host, port = Address.parse(settings.grpc)
+        settings = replace(settings, grpc=str(Address(host, port + SERVICES.index(name))))
     async with AsyncExitStack() as stack:
-        resources = Resources(settings, [name], Custom(), stack)
+        resources = Resources(settings, [name], Overrides(), stack)
         listeners = Listeners(settings, stack, http=name == "gateway")
         api, owners = settings.api_token, settings.teacher_token
         if name != "gateway":  # One that has been given the token it checks needs no data folder.
@@ -295,7 +290,7 @@ async def service(name: str, settings: Settings, stop: asyncio.Event) -> AsyncIt
                     replica = Replica(name, settings, records.domain_event(resources.task), held)
                     links = replica.membership.lead, replica.outbox.wait_on_loop
                     system = Services(resources, replica.bus, replica.store, *links)
-                    _give_work(replica, name, system)
+                    _add_workers(replica, name, system)
                     stack.push(held.pop_all())
             except Unavailable as error:
                 if time.monotonic() > give_up:
@@ -312,7 +307,7 @@ async def service(name: str, settings: Settings, stop: asyncio.Event) -> AsyncIt
         yield
 
 
-def _give_work(replica: Replica, name: str, system: Services) -> None:
+def _add_workers(replica: Replica, name: str, system: Services) -> None:
     work = replica.workers.append
     if name == "tracker":
         work(Worker(name, partial(system.tracker.consumer.step, POLL)))

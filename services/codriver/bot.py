@@ -20,7 +20,6 @@ from codriver.domain.domain import Domain
 from codriver.errors import BadInput
 from codriver.gateway.conversation import LocalDialogue
 from codriver.models.registry import student_in
-from codriver.models.strategies import strategy_named
 from codriver.policy.policy import Policy
 from codriver.settings import CUSTOM, DEFAULT_BUDGET, Settings
 from codriver.teacher.arbiter import Arbiter, Consult
@@ -41,7 +40,11 @@ def make_pipeline(
     student: Propose | None = None,
     teacher: Consult | None = None,
 ) -> Pipeline:
-    """A new step is a function of a batch of turns. Add it to the last line, in its place."""
+    """With no more than a task, the rules answer.
+
+    A new step is a function of a batch of turns. Add it to the last line, in its place.
+    """
+    arbiter = arbiter or Arbiter(task)
     domain, tracker, nlg = task.domain, Tracker(task.domain), TemplateNlg(task.domain)
 
     def understand(turns: Sequence[Turn]) -> None:
@@ -69,7 +72,6 @@ def make_pipeline(
                 turn.proposal = proposal
 
     def arbitrate(turns: Sequence[Turn]) -> list[Turn]:
-        assert arbiter is not None
         for turn in turns:
             turn.decision = arbiter.decide(turn, teacher)
         return [turn for turn in turns if turn.decision and not turn.decision.verbatim]
@@ -116,9 +118,13 @@ class Bot:
             fallback = student is None or student.departures is not None
         if not (fallback or student):
             raise BadInput("fallback: without it, a bot needs weights")
-        arbiter = Arbiter(task, strategy_named(Settings.strategy), fallback=fallback, seed=seed)
-        ask = ask_custom(teacher, make_pipeline(task), arbiter) if teacher is not None else None
-        self.domain, self._numbers = task.domain, count(1)
+        arbiter = Arbiter(task, fallback=fallback, seed=seed)
+        ask = (
+            ask_custom(teacher, make_pipeline(task, arbiter), arbiter)
+            if teacher is not None
+            else None
+        )
+        self._nlg, self._numbers = TemplateNlg(task.domain), count(1)
         self._teacher = BudgetedTeacher(ModelTeacher(CUSTOM, ask), arbiter, budget) if ask else None
         self._pipeline = make_pipeline(
             task,
@@ -134,4 +140,4 @@ class Bot:
         return self._teacher.budget if self._teacher else 0
 
     def start(self) -> LocalDialogue:
-        return LocalDialogue(self._pipeline, self.domain, f"dialogue-{next(self._numbers)}")
+        return LocalDialogue(self._pipeline, self._nlg, f"dialogue-{next(self._numbers)}")

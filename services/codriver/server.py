@@ -55,7 +55,7 @@ class Server:
             raise BadInput("reader and rasa_url: give one of them")
         names = ",".join(each if isinstance(each, str) else CUSTOM for each in chain)
         self._settings = Settings(**settings, teacher=names)
-        self._custom = bootstrap.Custom(
+        self._overrides = bootstrap.Overrides(
             with_search(domain, None), next(iter(objects), None), reader, search
         )
         self._running: tuple[threading.Thread, Future[None]] | None = None
@@ -101,7 +101,7 @@ class Server:
             started.set_exception(error)
 
     async def _serve(self, started: Future[None], stop: Future[None]) -> None:
-        async with bootstrap.serve(self._settings, self._custom) as system:
+        async with bootstrap.serve(self._settings, self._overrides) as system:
             self.url, self.grpc = system.listening.url, system.listening.grpc
             self.api_token, self.teacher_token = (
                 system.tokens.api_token,

@@ -56,6 +56,10 @@ def _one_of(*choices: str, metavar: str = "") -> Kind:
     return Kind(metavar or "|".join(choices), choices.__contains__, advice, choices)
 
 
+def _like(pattern: str, metavar: str, advice: str) -> Kind:
+    return Kind(metavar, re.compile(pattern).fullmatch, advice)
+
+
 def _is_preset(name: str) -> object:
     from codriver.dialogue.task import preset_named
 
@@ -63,21 +67,15 @@ def _is_preset(name: str) -> object:
 
 
 SWITCH, NAME, TEXT, FOLDER = map(Kind, (None, "NAME", "TEXT", "DIR"))
-URL = Kind("URL", re.compile("(?i)https?://.").match, "give a URL with http:// or https://")
+URL = _like("(?i)https?://.+", "URL", "give a URL with http:// or https://")
 ADDRESS = Kind("HOST:PORT", Address.parse)
 FILE = Kind("FILE", Path.is_file, "'{}' is not a file")
 SECONDS = Kind("SECONDS", lambda seconds: 0 < seconds < 1e9, "give a number of seconds above 0")
 SHARE = Kind("0..1", lambda share: 0 <= share <= 1, "{} is not in the range 0 to 1")
-TOKEN = Kind("TOKEN", re.compile("[!-~]+").fullmatch, "a token is printable ASCII, without spaces")
-LANGUAGE = Kind(
-    "CODE",
-    re.compile("[a-z]{2,3}|auto").fullmatch,
-    "give a code in lower case, such as en, or auto",
-)
-PREFIX = Kind(
-    "NAME",
-    re.compile("[a-z0-9][a-z0-9-]{0,62}").fullmatch,
-    "give up to 63 lower-case letters, digits and hyphens",
+TOKEN = _like("[!-~]+", "TOKEN", "a token is printable ASCII, without spaces")
+LANGUAGE = _like("[a-z]{2,3}|auto", "CODE", "give a code in lower case, such as en, or auto")
+PREFIX = _like(
+    "[a-z0-9][a-z0-9-]{0,62}", "NAME", "give up to 63 lower-case letters, digits and hyphens"
 )
 
 

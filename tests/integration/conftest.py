@@ -12,7 +12,7 @@ from codriver.settings import Settings
 from codriver.storage.redis.keyspace import Keyspace
 from codriver.storage.sqlite.database import Database
 from codriver.teacher import presence
-from tests.integration.running import custom
+from tests.integration.running import overrides
 from tests.support import PATIENCE
 
 
@@ -65,7 +65,7 @@ def start(tmp_path, monkeypatch):
     async def started(**settings):
         settings = {"publish_interval": 0.01, "ask": "early", **waits, **settings}
         async with bootstrap.serve(
-            Settings(data=tmp_path, http=":0", grpc=":0", **settings), custom()
+            Settings(data=tmp_path, http=":0", grpc=":0", **settings), overrides()
         ) as system:
             yield system
 

@@ -3,7 +3,8 @@
 import asyncio
 import functools
 
-from codriver.bootstrap import Custom
+from codriver.bootstrap import Overrides
+from codriver.dialogue.caller_input import CallerInput
 from codriver.learner.trainer import TrainerProcess, load_torch
 from codriver.teacher import corrections
 from codriver.v1.simulator_pb2 import SimulateRequest
@@ -17,8 +18,8 @@ def trainer():
     return process
 
 
-def custom(**objects):
-    return Custom(trainer=trainer(), **objects)
+def overrides(**objects):
+    return Overrides(trainer=trainer(), **objects)
 
 
 def correct(system, teacher, dialogue, turn, action, seconds=0.0, seen=None):
@@ -59,7 +60,7 @@ async def simulate(system, dialogues, callers=8, seed=0):
 
 
 def say(system, dialogue, turn=1, text="cheap"):
-    return asyncio.ensure_future(system.gateway.take_turn(dialogue, turn, text, None))
+    return asyncio.ensure_future(system.gateway.take_turn(dialogue, turn, CallerInput(text)))
 
 
 def begin(system):

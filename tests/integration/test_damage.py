@@ -26,7 +26,7 @@ from codriver.storage.sqlite.database import Database
 from codriver.storage.sqlite.opening import opened
 from codriver.storage.sqlite.raw_pages import PAGE, Pages
 from codriver.storage.sqlite.store import SqliteStore
-from tests.integration.running import begin, custom, in_loop, say, simulate, until
+from tests.integration.running import begin, in_loop, overrides, say, simulate, until
 from tests.support import PATIENCE
 
 STORY = (DialogueStarted, SystemSpoke, DialogueEnded)
@@ -35,7 +35,9 @@ NOISE = b"\x0d\x00\x00\x00\x09" + bytes(range(256)) * 15  # It starts as an inta
 
 def served(folder):
     settings = {"publish_interval": 0.01, "ask": "early", "budget": 30}
-    return bootstrap.serve(Settings(data=folder.path, http=":0", grpc=":0", **settings), custom())
+    return bootstrap.serve(
+        Settings(data=folder.path, http=":0", grpc=":0", **settings), overrides()
+    )
 
 
 def contents(database):

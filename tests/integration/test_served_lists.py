@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from codriver import bootstrap
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.task import make_task
 from codriver.domain.domain import BUILT_IN, SPEC_FILE, load_domain
 from codriver.errors import BadInput
@@ -14,7 +15,7 @@ from codriver.models.rules import RulePolicy
 from codriver.settings import Settings
 from codriver.v1.simulator_pb2 import SimulateRequest
 from codriver.v1.teacher_pb2 import AnswerRequest, ListQuestionsRequest
-from tests.integration.running import custom
+from tests.integration.running import overrides
 from tests.support import PATIENCE, essence
 
 
@@ -31,7 +32,7 @@ def serve(tmp_path, folder):
     def run(use, **settings):
         async def served():
             where = {"data": tmp_path / "data", "http": ":0", "grpc": ":0", "domain": folder}
-            async with bootstrap.serve(Settings(**where | settings), custom()) as system:
+            async with bootstrap.serve(Settings(**where | settings), overrides()) as system:
                 return await use(system)
 
         return asyncio.run(asyncio.wait_for(served(), PATIENCE))
@@ -61,12 +62,12 @@ def test_a_person_teaches_a_list_and_the_caller_picks_by_position(serve):
     async def talk(system):
         dialogue = system.gateway.start()["dialogue_id"]
         await system.teacher.ListQuestions(ListQuestionsRequest())
-        reply = asyncio.ensure_future(system.gateway.take_turn(dialogue, 1, "cheap", None))
+        reply = asyncio.ensure_future(system.gateway.take_turn(dialogue, 1, CallerInput("cheap")))
         while not (waiting := await system.teacher.ListQuestions(ListQuestionsRequest())).questions:
             await asyncio.sleep(0.005)
         await system.teacher.Answer(AnswerRequest(dialogue_id=dialogue, turn=1, action="present"))
         shown = await reply
-        picked = await system.gateway.take_turn(dialogue, 2, "the second one", None)
+        picked = await system.gateway.take_turn(dialogue, 2, CallerInput("the second one"))
         return waiting.questions[0], shown, picked
 
     question, shown, picked = serve(talk, teacher="human", budget=1, ask="early")

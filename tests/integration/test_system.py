@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from codriver.bot import make_pipeline
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import DialogueEnded, SystemSpoke
 from codriver.errors import Expired, Unavailable
 from codriver.lab.training import TrainingConfig, TrainingLoop
@@ -88,7 +89,7 @@ async def test_the_same_turn_at_two_gateways_has_one_reply(start):
         dialogue = begin(system)
         for turn in (1, 2, 3):
             here = say(system, dialogue, turn, "thai")
-            there = asyncio.ensure_future(other.speak(dialogue, turn, []))
+            there = asyncio.ensure_future(other.speak(dialogue, turn, CallerInput()))
             await here
             await until(lambda there=there: other.consumer.step() or there.done())
             assert (await there).text == here.result()["text"]
@@ -102,7 +103,7 @@ async def test_a_turn_past_its_deadline_is_an_error_that_nobody_pays_for(start):
         dialogue, late, onward = begin(system), [], system.tracker.consumer.onward
         system.tracker.consumer.onward = late.extend
         with pytest.raises(Expired, match="send it again"):
-            await system.turn_client.speak(dialogue, 1, [], within=0.05)
+            await system.turn_client.speak(dialogue, 1, CallerInput(), within=0.05)
         await until(lambda: late)
         system.tracker.consumer.onward = onward
         system.bus.publish(late)

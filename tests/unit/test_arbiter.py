@@ -141,7 +141,9 @@ def test_a_correction_criticises_what_was_said_unless_it_agrees(hotels, searchin
 def test_an_agents_action_is_a_free_lesson_and_their_own_words_are_none(hotels, searching):
     answer = partial(arbiter_of(hotels).taken_over, proposed(searching), "ana")
     anas = Decision("", "takeover", agent="ana")
-    assert answer("request_board", "") == anas._replace(action="request_board", advice="request_board")
+    assert answer("request_board", "") == anas._replace(
+        action="request_board", advice="request_board"
+    )
     assert answer("", "Hello!") == anas._replace(verbatim=Report((), "Hello!"))
     with pytest.raises(BadInput, match="is not one of"):
         answer("bye", "")

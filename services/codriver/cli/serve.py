@@ -4,7 +4,6 @@ import gc
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,7 @@ import typer
 
 from codriver.cli.options import with_settings
 from codriver.errors import BadInput
-from codriver.settings import CLUSTER, SERVICES, SERVING, Address, Settings
+from codriver.settings import CLUSTER, SERVICES, SERVING, Settings
 
 if TYPE_CHECKING:
     from codriver.bootstrap import Services
@@ -35,11 +34,6 @@ def service(settings: Settings, name: Name) -> None:
         raise BadInput(f"'{name}' is not one of {', '.join(SERVICES)}")
     if not (settings.kafka and settings.redis):
         raise BadInput("a service needs --kafka and --redis, or CODRIVER_KAFKA and CODRIVER_REDIS")
-    if not settings.given["grpc"]:  # Each has a port of its own, so that all fit on one machine.
-        first = Address.parse(settings.grpc)
-        settings = replace(
-            settings, grpc=str(first._replace(port=first.port + SERVICES.index(name)))
-        )
 
     from codriver import bootstrap
 

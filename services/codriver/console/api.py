@@ -8,6 +8,7 @@ from codriver.console.schema import Number, RandomId, Seconds, Seen, TopUp, Turn
 from codriver.console.teach_api import TeachApi
 from codriver.console.transcripts import in_full, list_entry, transcript
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.errors import OutOfOrder
 from codriver.gateway.gateway import Gateway
 from codriver.messaging.turn_client import TurnClient
@@ -127,7 +128,7 @@ class Console:
         return whole | {"turns": turns}  # A tester is not told who answered.
 
     async def chat(self, chat: str, turn: TurnNumber, text: str) -> Fields:
-        reply = await self._gateway.take_turn(chat, turn, text)
+        reply = await self._gateway.take_turn(chat, turn, CallerInput(text))
         if reply["user_text"] not in ("", text):
             raise OutOfOrder(f"turn: {turn} was an earlier message; send this as the next")
         return reply

@@ -10,7 +10,7 @@ from codriver.dialogue.acts import Fields
 from codriver.dialogue.events import SystemSpoke
 from codriver.errors import NotFound
 from codriver.storage.logins import Login, fingerprint
-from codriver.storage.ports import Dialogue, Question
+from codriver.storage.ports import DialogueRecord, Question
 from codriver.teacher import queued_messages
 from codriver.teacher.briefing import brief, conversation
 from codriver.teacher.inbox import MOST_HOLDS, Inbox, is_hold, waited_too_long
@@ -129,7 +129,7 @@ class TeachApi:
         return {"budget": self._store.budget_left()}
 
 
-def _why_over(agent: str, record: Dialogue, replies: list[SystemSpoke]) -> str:
+def _why_over(agent: str, record: DialogueRecord, replies: list[SystemSpoke]) -> str:
     """Empty while the takeover lasts."""
     if record.ending:
         return ENDED

@@ -124,11 +124,7 @@ def full_actions(domain: Domain) -> ActionSet:
 
 
 def _questions(kind: str, slots: tuple[str, ...]) -> list[Action]:
-    ways = {
-        "request": (_request, _open),
-        "confirm": (_confirm, unsure),
-        "select": (_select, _torn),
-    }
+    ways = {"request": (_request, _open), "confirm": (_confirm, unsure), "select": (_select, _torn)}
     perform, sensible = ways[kind]
     return [Action(kind, partial(perform, slot), partial(sensible, slot), slot) for slot in slots]
 

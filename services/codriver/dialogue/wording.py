@@ -29,13 +29,15 @@ class TemplateNlg:
         self._domain = domain
         self._wording = domain.spec.wording
         self._of_lists = (domain.spec.lists or Lists()).wording
+        self.welcome, self.goodbye = map(self._sentence, (self._wording.welcome, self._wording.bye))
+        self.hold_on = self._sentence(self._wording.hold_on)  # While an agent is late.
 
     def generate(self, acts: Acts, belief: Belief) -> str:
         """`belief` tells the facts that were asked for from those that describe a new offer."""
         first, wording = acts[0], self._wording
         match first.type:
             case "welcomemsg":
-                return self._sentence(wording.welcome)
+                return self.welcome
             case "reqmore" if first in belief.said and belief.heard.get("affirm", 0.0) > 0.5:
                 return self._sentence(wording.go_ahead)
             case "impl-conf":
@@ -60,10 +62,6 @@ class TemplateNlg:
                 wishes = self._wishes(tuple(act for act in acts if act.type == "canthelp"))
                 return self._sentence(template, wishes=wishes)
         return self._sentence(getattr(wording, first.type))
-
-    def hold_on(self) -> str:
-        """For a turn that the dialogue's agent has not answered in time. It has no act."""
-        return self._sentence(self._wording.hold_on)
 
     def _offer(self, name: str, facts: Acts, belief: Belief) -> str:
         answers: dict[str, list[str]] = {}

@@ -5,22 +5,14 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from codriver.dialogue.acts import (
-    GOODBYE,
-    WELCOME,
-    Fields,
-    Hypothesis,
-    act_fields,
-    hypothesis_fields,
-)
+from codriver.dialogue import acts
+from codriver.dialogue.acts import GOODBYE, WELCOME, Fields, Hypothesis, act_fields
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import SHADOW, SystemSpoke, Utterance
+from codriver.dialogue.events import SHADOW, SystemSpoke
 from codriver.dialogue.turn import Pipeline, Turn
 from codriver.dialogue.wording import TemplateNlg
-from codriver.domain.domain import Domain
 from codriver.errors import BadInput, explain
-from codriver.gateway.schema import Ending, Heard, Reply
-from codriver.understanding.caller_input import CallerInput
+from codriver.gateway.schema import Ending, InputBody, Reply
 
 
 class Dialogue(ABC):
@@ -42,7 +34,7 @@ class Dialogue(ABC):
 
     def say_acts(self, hypotheses: Iterable[Hypothesis], text: str | None = None) -> Reply:
         try:
-            fields = hypothesis_fields(Hypothesis(float(p), acts) for p, acts in hypotheses)
+            fields = acts.hypothesis_fields(Hypothesis(float(p), meant) for p, meant in hypotheses)
         except (TypeError, ValueError) as error:
             raise BadInput("hypotheses: give a list of Hypothesis(score, [Act, ...])") from error
         return self._send(hypotheses=fields, text=text)
@@ -55,10 +47,10 @@ class Dialogue(ABC):
 
 
 class LocalDialogue(Dialogue):
-    def __init__(self, pipeline: Pipeline, domain: Domain, id: str) -> None:
-        self._pipeline, self._nlg = pipeline, TemplateNlg(domain)
+    def __init__(self, pipeline: Pipeline, nlg: TemplateNlg, id: str) -> None:
+        self._pipeline, self._nlg = pipeline, nlg
         self._belief, self._said, self._ended = Belief(), WELCOME, False
-        self.id, self.welcome, self.turn = id, self._nlg.generate(WELCOME, self._belief), 0
+        self.id, self.welcome, self.turn = id, self._nlg.welcome, 0
 
     def end(self, success: bool | None = None) -> Ending:
         """A bot does not learn, so it keeps no outcome."""
@@ -69,7 +61,7 @@ class LocalDialogue(Dialogue):
 
     def _send(self, **fields: object) -> Reply:
         try:
-            given = CallerInput(*Heard.model_validate(fields).plain())
+            given = InputBody.model_validate(fields).plain()
             given.words.encode()
         except ValidationError as error:
             raise BadInput(explain(error)) from error
@@ -77,10 +69,8 @@ class LocalDialogue(Dialogue):
             raise BadInput("text: holds half of a surrogate pair, which is not text") from error
         given.check()
         if self._ended:
-            goodbye = self._nlg.generate(GOODBYE, Belief())
-            return Reply(**reply_fields(goodbye, self.turn + 1, None))
-        meant = (*(given.hypotheses or ()),)
-        utterance = Utterance(self.id, self.turn + 1, 0.0, 0.0, meant, given.words)
+            return Reply(**reply_fields(self._nlg.goodbye, self.turn + 1, None))
+        utterance = given.utterance(self.id, self.turn + 1, 0.0, 0.0)
         self._pipeline.run([turn := Turn(utterance, self._belief, self._said, given.texts)])
         reply = turn.reply()
         self._belief, self._said, self._ended = reply.belief, reply.acts, reply.ended

@@ -8,17 +8,9 @@ from itertools import islice
 from math import inf
 
 from codriver import draws
-from codriver.dialogue.acts import (
-    GOODBYE,
-    WELCOME,
-    Fields,
-    Hypothesis,
-    Texts,
-    act_fields,
-    hypothesis_fields,
-)
-from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import DialogueStarted, Report, SystemSpoke
+from codriver.dialogue.acts import WELCOME, Fields, act_fields, hypothesis_fields
+from codriver.dialogue.caller_input import CallerInput
+from codriver.dialogue.events import DialogueStarted, SystemSpoke
 from codriver.dialogue.nbest import validate_nbest
 from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.domain import Domain
@@ -30,11 +22,10 @@ from codriver.gateway.sessions import OUTCOME_PERIODS, Found, Session, Sessions,
 from codriver.messaging.turn_client import TurnClient
 from codriver.settings import Settings
 from codriver.storage.ports import Store
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
-from codriver.understanding.outside import Outside
+from codriver.understanding.preprocessing import Preprocessor
 
-OUTSIDE_SHARE = 0.9  # Of a turn's time, that a recogniser and an outside reader may take.
+PREPROCESSING_SHARE = 0.9  # Of a turn's time, that a recogniser and an outside reader may take.
 RETRIED = 2  # A session's latest dialogues, in which a retry is looked for.
 
 
@@ -44,16 +35,16 @@ class Gateway:
         domain: Domain,
         turn_client: TurnClient,
         store: Store,
-        outside: Outside,
+        preprocessor: Preprocessor,
         settings: Settings,
         logged: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """`logged` waits for what the store has logged to be safe, if that takes time."""
         self._domain, self.settings, self._logged = domain, settings, logged
-        self._turn_client, self._store, self._outside = turn_client, store, outside
+        self._turn_client, self._store, self._preprocessor = turn_client, store, preprocessor
         self._interpreter = Interpreter(domain)
         self._sessions = Sessions(store, self.settings.idle_timeout)
-        self._goodbye = TemplateNlg(domain).generate(GOODBYE, Belief())
+        self._goodbye = TemplateNlg(domain).goodbye
 
     def start(self, *, shadow: bool = False) -> Fields:
         # Ids in the order of time keep a store's indexes compact, however long the log is.
@@ -62,20 +53,9 @@ class Gateway:
         started = self._turn_client.start(dialogue, shadow=watching)
         return {"dialogue_id": dialogue, **_welcome(started), "shadow": watching}
 
-    async def take_turn(
-        self,
-        dialogue: str,
-        turn: int,
-        text: str | None = None,
-        hypotheses: Sequence[Hypothesis] | None = None,
-        nbest: Texts | None = None,
-        audio: bytes | None = None,
-        report: Report | None = None,
-    ) -> Fields:
-        given = CallerInput(text, hypotheses, nbest, audio)
+    async def take_turn(self, dialogue: str, turn: int, given: CallerInput) -> Fields:
         given.check()
-        reply = await self._speak(dialogue, turn, given, report=report)
-        return reply_fields(self._goodbye, turn, reply)
+        return reply_fields(self._goodbye, turn, await self._speak(dialogue, turn, given))
 
     async def take_webhook(self, call: Webhook) -> Fields:
         """A turn in a platform's session. The reply also names its dialogue."""
@@ -139,29 +119,20 @@ class Gateway:
         return self._turn_client.start(self._sessions.next_id(session, last)).dialogue, 1
 
     async def _speak(
-        self,
-        dialogue: str,
-        turn: int,
-        given: CallerInput,
-        within: float = inf,
-        request: str = "",
-        report: Report | None = None,
+        self, dialogue: str, turn: int, given: CallerInput, within: float = inf, request: str = ""
     ) -> SystemSpoke | None:
-        if self._outside.is_needed(given):
+        if self._preprocessor.is_needed(given):
             if (record := self._turn_client.awaiting(dialogue, turn)) is None:
                 return self._store.reply(dialogue, turn)
             began, within = time.monotonic(), min(within, self.settings.turn_deadline)
             try:
-                async with asyncio.timeout(seconds := OUTSIDE_SHARE * within):
-                    given = await self._outside.prepare(given, record.said)
+                async with asyncio.timeout(seconds := PREPROCESSING_SHARE * within):
+                    given = await self._preprocessor.prepare(given, record.said)
             except TimeoutError as error:
                 problem = f"turn {turn} was not transcribed or parsed within {seconds:.3g} s"
                 raise Expired(f"{problem}; send it again") from error
             within -= time.monotonic() - began
-        meant = given.hypotheses or ()
-        return await self._turn_client.speak(
-            dialogue, turn, meant, given.texts, given.words, within, request, report
-        )
+        return await self._turn_client.speak(dialogue, turn, given, within, request)
 
     async def end(self, dialogue: str, success: bool | None) -> Fields:
         """Returns only once an outcome is in the log."""

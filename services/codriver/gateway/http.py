@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.errors import BadInput, Unavailable
 from codriver.gateway import schema
 from codriver.gateway.gateway import Gateway
@@ -32,14 +33,13 @@ def http_app(gateway: Gateway, token: str, checks: HealthChecks) -> Starlette:
 def _api(gateway: Gateway) -> list[Operation]:
     async def take_turn(body: schema.TurnBody, id: str) -> Fields:
         """Take a turn. Sending its number again returns the first reply."""
-        report = body.bot.plain() if body.bot else None
-        return await gateway.take_turn(id, body.turn, *body.plain(), report=report)
+        return await gateway.take_turn(id, body.turn, body.plain())
 
     async def take_spoken_turn(audio: bytes, id: str, turn: str) -> Fields:
         """Take a turn from a WAV file. The gateway needs --whisper or --transcribe-url."""
         if not (turn.isascii() and turn.isdigit() and len(turn) < 10):
             raise BadInput(f"turn: '{turn[:40]}' is not a turn's number")
-        return await gateway.take_turn(id, int(turn), audio=audio)
+        return await gateway.take_turn(id, int(turn), CallerInput(audio=audio))
 
     async def start_dialogue(body: schema.StartBody) -> Fields:
         """Start a dialogue."""

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from codriver.dialogue.acts import Act, Hypothesis
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import Report
 from codriver.domain.table import as_text
 
@@ -63,22 +64,22 @@ class BotBody(Body):
         return Report(tuple(act.plain() for act in self.acts), self.text)
 
 
-class Heard(Body):
+class InputBody(Body):
     text: str | None = None
     nbest: list[ScoredText] | None = None
     hypotheses: list[HypothesisBody] | None = None
+    bot: BotBody | None = Field(None, description="In a shadow dialogue, and only there.")
 
-    def plain(self) -> tuple[str | None, list[Hypothesis] | None, list[tuple[str, float]] | None]:
+    def plain(self) -> CallerInput:
         heard = None if self.hypotheses is None else [entry.plain() for entry in self.hypotheses]
         nbest = None if self.nbest is None else [(each.text, each.score) for each in self.nbest]
-        return self.text, heard, nbest
+        return CallerInput(self.text, heard, nbest, report=self.bot.plain() if self.bot else None)
 
 
-class TurnBody(Heard):
+class TurnBody(InputBody):
     """The gateway reads hypotheses, or else nbest, or else text."""
 
     turn: int = Field(lt=2**32, description="From 1, with no gaps.")
-    bot: BotBody | None = Field(None, description="In a shadow dialogue, and only there.")
 
 
 class EndBody(Body):

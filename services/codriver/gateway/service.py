@@ -5,11 +5,11 @@ from collections.abc import AsyncGenerator, AsyncIterator
 
 from codriver import limits
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import Report
 from codriver.errors import BadInput, Expired, Unavailable
 from codriver.gateway.gateway import Gateway
 from codriver.messaging import codec
-from codriver.understanding.caller_input import CallerInput
 from codriver.v1 import gateway_pb2 as pb
 
 
@@ -34,8 +34,9 @@ class GatewayService:
     async def TakeTurn(self, request: pb.TakeTurnRequest) -> pb.TakeTurnResponse:
         bot, given = request.bot, _input(request)
         limits.enforce("bot.acts", len(bot.acts), limits.REPORTED_ACTS)
-        report = Report(codec.read_acts(bot.acts), bot.text) if request.HasField("bot") else None
-        reply = await self._gateway.take_turn(request.dialogue_id, request.turn, *given, report)
+        if request.HasField("bot"):
+            given = given._replace(report=Report(codec.read_acts(bot.acts), bot.text))
+        reply = await self._gateway.take_turn(request.dialogue_id, request.turn, given)
         return pb.TakeTurnResponse(**reply)
 
     async def Converse(
@@ -56,7 +57,7 @@ class GatewayService:
             if not request.more:
                 given = _input(request, bytes(audio) if request.HasField("audio") else None)
                 audio.clear()
-                fields = await self._gateway.take_turn(dialogue, reply.turn + 1, *given)
+                fields = await self._gateway.take_turn(dialogue, reply.turn + 1, given)
                 yield (reply := _streamed(fields | {"dialogue_id": dialogue}))
 
     async def _next(self, requests: AsyncIterator[pb.ConverseRequest]) -> pb.ConverseRequest | None:

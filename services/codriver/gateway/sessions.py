@@ -20,7 +20,7 @@ from typing import NamedTuple
 from codriver import limits
 from codriver.errors import NotFound, Overloaded
 from codriver.storage import records
-from codriver.storage.ports import Dialogue, Evicted, Store
+from codriver.storage.ports import DialogueRecord, Evicted, Store
 from codriver.storage.records import PERIODS
 
 HOUR = 3_600.0
@@ -39,7 +39,7 @@ class Session(NamedTuple):
 class Found(NamedTuple):
     period: int
     place: int
-    record: Dialogue
+    record: DialogueRecord
 
 
 class Period(NamedTuple):
@@ -102,7 +102,7 @@ class Sessions:
 
     def _begun_in(self, session: Session, period: int) -> Iterator[Found]:
         @cache
-        def at(place: int) -> Dialogue | None:
+        def at(place: int) -> DialogueRecord | None:
             try:
                 return self._store.dialogue(session.dialogue(period, place))
             except Evicted as evicted:

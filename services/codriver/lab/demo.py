@@ -5,6 +5,7 @@ from pathlib import Path
 
 from codriver import files
 from codriver.dialogue.acts import Act, slot_in_question
+from codriver.dialogue.caller_input import CallerInput
 from codriver.domain.domain import Domain
 from codriver.gateway.gateway import Gateway
 from codriver.lab.episode import Outcome
@@ -44,7 +45,7 @@ async def sample_dialogue(domain: Domain, gateway: Gateway) -> Sample:
     reply = gateway.start()
     dialogue, text = reply["dialogue_id"], f"I'm looking for somewhere {phrase}."
     for turn in range(1, 10):
-        reply = await gateway.take_turn(dialogue, turn, text, None)
+        reply = await gateway.take_turn(dialogue, turn, CallerInput(text))
         if reply["ended"]:
             break
         if (asked := slot_in_question(tuple(Act(**act) for act in reply["acts"]))) == second:

@@ -10,7 +10,6 @@ from codriver.dialogue.events import Proposal
 from codriver.dialogue.task import Task
 from codriver.dialogue.turn import Turn
 from codriver.lab.episode import Episode, Outcome
-from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
 from codriver.policy.policy import Policy
 from codriver.simulator.caller import Caller, call_name
 from codriver.teacher.arbiter import Arbiter
@@ -31,15 +30,8 @@ class Means(NamedTuple):
         return f"success {self.success:.3f}, turns {self.turns:.2f}, reward {self.reward:.2f}"
 
 
-def evaluate(
-    task: Task,
-    policy: Chooser,
-    dialogues: int,
-    seed: int,
-    noise: bool = True,
-    fallback: bool = False,
-) -> Means:
-    return Means.of(list(play(task, policy, dialogues, seed, noise, fallback)))
+def evaluate(task: Task, policy: Chooser, dialogues: int, seed: int, **how: bool) -> Means:
+    return Means.of([*play(task, policy, dialogues, seed, **how)])
 
 
 def play(
@@ -62,7 +54,7 @@ def play(
     student: Propose = alone
     if fallback and (settled := getattr(policy, "without_experiments", None)):
         student = Policy(settled(), seed).propose
-    arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=fallback)
+    arbiter = Arbiter(task, fallback=fallback)
     pipeline = make_pipeline(task, arbiter, student=student)
     for first in range(0, dialogues, SIDE_BY_SIDE):
         names = (call_name(seed, n, "test") for n in range(dialogues)[first : first + SIDE_BY_SIDE])

@@ -12,7 +12,8 @@ from codriver import files, limits
 from codriver.bot import make_pipeline
 from codriver.dialogue.acts import WELCOME, Act, Hypothesis
 from codriver.dialogue.belief import Belief
-from codriver.dialogue.events import DialogueEnded, DialogueStarted, Event, Report, Utterance
+from codriver.dialogue.caller_input import CallerInput
+from codriver.dialogue.events import DialogueEnded, DialogueStarted, Event, Report
 from codriver.dialogue.shadow import SLOTLESS, TYPES
 from codriver.dialogue.task import Task
 from codriver.dialogue.turn import Turn
@@ -21,11 +22,8 @@ from codriver.errors import BadInput, explain
 from codriver.gateway import schema
 from codriver.lab import dstc2, tracking
 from codriver.lab.log_io import note
-from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
 from codriver.storage.records import domain_event
 from codriver.storage.sorted_log import SortedLog
-from codriver.teacher.arbiter import Arbiter
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.reader import BuiltInReader
 
 MOMENT = 1e-4  # Seconds between two events, which only keeps them in order.
@@ -33,11 +31,11 @@ MOMENT = 1e-4  # Seconds between two events, which only keeps them in order.
 
 class PastCall(NamedTuple):
     place: str  # For errors.
-    turns: list[tuple[CallerInput, Report]]
+    turns: list[CallerInput]
     success: bool | None
 
 
-class _Turn(schema.Heard):
+class _Turn(schema.InputBody):
     bot: schema.BotBody
 
 
@@ -61,8 +59,7 @@ def _read_lines(path: Path) -> Iterator[PastCall]:
                 call = _Line.model_validate_json(line)
             except ValidationError as error:
                 raise BadInput(f"{path}, line {number}: {explain(error)}") from error
-            turns = [(CallerInput(*turn.plain()), turn.bot.plain()) for turn in call.turns]
-            yield PastCall(f"{path}, line {number}", turns, call.success)
+            yield PastCall(f"{path}, line {number}", [t.plain() for t in call.turns], call.success)
 
 
 def _read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[PastCall]:
@@ -72,7 +69,7 @@ def _read_dstc2(folder: Path, domain: Domain, source: str) -> Iterator[PastCall]
         exchanges = tracking.exchanges(domain, call, listen, Counter())
         replies = [Report(tuple(filter(_is_ours, said))) for said, _ in exchanges[1:]]
         turns = [
-            (CallerInput(hypotheses=heard or [Hypothesis(1.0, ())]), reply)
+            CallerInput(hypotheses=heard or [Hypothesis(1.0, ())], report=reply)
             for (_, heard), reply in zip(exchanges, replies, strict=False)
         ]
         yield PastCall(str(call.path), turns, call.success)
@@ -85,16 +82,14 @@ def _is_ours(act: Act) -> bool:
 def _as_events(task: Task, calls: list[PastCall]) -> Iterator[Event]:
     """They are dated just before now."""
     yield domain_event(task)
-    arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=False)
-    pipeline = make_pipeline(task, arbiter, read=BuiltInReader(task.domain).read)
+    pipeline = make_pipeline(task, read=BuiltInReader(task.domain).read)
     now = time.time() - MOMENT * sum(len(call.turns) + 2 for call in calls)
     lacking: Counter[Act] = Counter()
     for number, call in enumerate(calls):
         dialogue, belief, said, turn = f"logged-{number}", Belief(), WELCOME, 0
         yield DialogueStarted(dialogue, now := now + MOMENT, "", shadow=True)
-        for turn, (given, report) in enumerate(call.turns, 1):
-            now, meant = now + MOMENT, (*(given.hypotheses or ()),)
-            utterance = Utterance(dialogue, turn, now, now, meant, given.words, report=report)
+        for turn, given in enumerate(call.turns, 1):
+            utterance = given.utterance(dialogue, turn, now := now + MOMENT, now)
             try:
                 given.check()
                 pipeline.run([taken := Turn(utterance, belief, said, given.texts)])

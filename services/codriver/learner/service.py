@@ -38,7 +38,7 @@ class LearnerService:
         """`lead` gives this replica's term as the learner, or nothing while another has that."""
         self._task, self._bus, self._store = task, bus, store
         config = LearnerConfig.of(settings)
-        if trainer:
+        if trainer and config.strategy.uses_trainer:
             config = config._replace(trainer=partial(trainer.run, self._keep_up))
         self._config, self._settings, self._lead = config, settings, lead
         self.learner: Learner | None = None  # Resumed by the first step, off the start-up path.

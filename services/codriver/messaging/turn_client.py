@@ -10,24 +10,23 @@ from math import inf
 from typing import NamedTuple
 
 from codriver import limits
-from codriver.dialogue.acts import Hypothesis, Texts
 from codriver.dialogue.belief import Belief
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import (
     DialogueEnded,
     DialogueStarted,
     Event,
-    Report,
     SystemSpoke,
     UserSpoke,
     Utterance,
 )
 from codriver.dialogue.turn import Pipeline, Turn
-from codriver.errors import BadInput, CodriverError, Expired, OutOfOrder, Overloaded, Unavailable
+from codriver.errors import BadInput, Expired, OutOfOrder, Overloaded, Unavailable
 from codriver.messaging.bus import Bus, Consumer
 from codriver.serving import metrics
 from codriver.serving.workers import Worker
 from codriver.settings import Settings
-from codriver.storage.ports import Dialogue, Store
+from codriver.storage.ports import DialogueRecord, Store
 
 log = logging.getLogger(__name__)
 SWEEP = 10.0  # Seconds between two looks for abandoned dialogues.
@@ -80,7 +79,7 @@ class TurnClient:
         self._store.open(started, self._settings.max_open_dialogues)
         return started
 
-    def awaiting(self, dialogue: str, turn: int) -> Dialogue | None:
+    def awaiting(self, dialogue: str, turn: int) -> DialogueRecord | None:
         """The dialogue, unless this turn is answered already or comes after its end."""
         if turn < 1:
             raise BadInput("turn: the caller's turns count from 1")
@@ -92,24 +91,15 @@ class TurnClient:
         return record
 
     async def speak(
-        self,
-        dialogue: str,
-        turn: int,
-        hypotheses: Sequence[Hypothesis],
-        texts: Texts | None = None,
-        text: str = "",
-        within: float = inf,
-        request: str = "",
-        report: Report | None = None,
+        self, dialogue: str, turn: int, given: CallerInput, within: float = inf, request: str = ""
     ) -> SystemSpoke | None:
         """The reply to a turn, or None if the dialogue ended before it.
 
-        `texts` are read in place of `hypotheses`. `within` shortens the deadline, for a platform
-        that has its own.
+        `within` shortens the deadline, for a platform that has its own.
         """
         if (record := self.awaiting(dialogue, turn)) is None:
             return self._store.reply(dialogue, turn)
-        if record.started.shadow != (report is not None):
+        if record.started.shadow != (given.report is not None):
             raise BadInput("bot: each turn of a shadow dialogue needs this, and no other has it")
         if record.last is not None:
             self._deliver([record.last])  # A retry elsewhere may have outrun the bus.
@@ -118,10 +108,9 @@ class TurnClient:
                 raise Overloaded(f"waiting turns: the limit of {limits.WAITING_TURNS:,} is reached")
             now = self._clock()
             deadline = now + min(self._settings.turn_deadline, within)
-            given = Utterance(
-                dialogue, turn, now, deadline, (*hypotheses,), text, (), request, report
-            )
-            taken = Turn(given, record.last.belief if record.last else Belief(), record.said, texts)
+            utterance = given.utterance(dialogue, turn, now, deadline)._replace(request=request)
+            belief = record.last.belief if record.last else Belief()
+            taken = Turn(utterance, belief, record.said, given.texts)
             self._pipeline.run([taken], until="track")
             self._send(UserSpoke(taken.utterance, taken.belief, taken.said))
         # A retry shares the first attempt's wait, so neither may cancel it for the other.
@@ -133,12 +122,8 @@ class TurnClient:
         self._waiting[utterance.dialogue] = Waiting(utterance, loop.create_future(), timer)
         if not self._spoke.is_set():
             self._spoke.set()
-        try:
-            failed = partial(loop.call_soon_threadsafe, self._give_up, utterance, UNSENT)
-            self._bus.post(spoke, failed, len(self._waiting) - 1 + self.unsynced())
-        except CodriverError:
-            self._waiting.pop(utterance.dialogue).timer.cancel()
-            raise
+        failed = partial(loop.call_soon_threadsafe, self._give_up, utterance, UNSENT)
+        self._bus.post(spoke, failed, len(self._waiting) - 1 + self.unsynced())
 
     def end(self, dialogue: str, success: bool | None) -> DialogueEnded:
         ending = self._store.end(dialogue, success, self._clock())

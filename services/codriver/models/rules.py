@@ -59,8 +59,7 @@ class RulePolicy:
         items = task.domain.items.rows
         # Ask first about the slot that divides the items most finely.
         self._by_worth = sorted(
-            task.domain.askable,
-            key=lambda slot: -len({row[slot] for row in items if slot in row}),
+            task.domain.askable, key=lambda slot: -len({row[slot] for row in items if slot in row})
         )
 
     def choose(self, situations: Sequence[Situation]) -> list[str]:

@@ -49,6 +49,7 @@ STRATEGIES = {
         uses_trainer=True,
     ),
 }
+DEFAULT = STRATEGIES[DEFAULT_STRATEGY]
 
 
 def strategy_named(name: str, ask: str | None = None) -> Strategy:

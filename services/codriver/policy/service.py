@@ -3,14 +3,9 @@
 from collections.abc import Sequence
 from math import isfinite
 
+from codriver.dialogue import events
 from codriver.dialogue.acts import Fields, act_fields
-from codriver.dialogue.events import (
-    NO_UTTERANCE,
-    BeliefUpdated,
-    Event,
-    PolicyPinned,
-    PolicyPublished,
-)
+from codriver.dialogue.events import NO_UTTERANCE, BeliefUpdated, Event
 from codriver.dialogue.turn import Pipeline, Turn
 from codriver.messaging import codec
 from codriver.messaging.bus import Bus, Consumer
@@ -33,10 +28,9 @@ class PolicyService:
         self.policy, self._untrained, self._task = policy, policy.student, policy.student.task
         self._pin = 0
         self.consumer = Consumer(bus, "policy", (BeliefUpdated,), self._propose)
+        news = (events.PolicyPublished, events.PolicyPinned)
         #: Step this on a thread of its own, so that a slow load delays no turn.
-        self.loader = Consumer(
-            bus, None, (PolicyPublished, PolicyPinned), (lambda _: []) if lock_step else self._swap
-        )
+        self.loader = Consumer(bus, None, news, (lambda _: []) if lock_step else self._swap)
         self._swap([])
 
     def _propose(self, updates: Sequence[BeliefUpdated]) -> Sequence[Event]:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from codriver import limits
 from codriver.dialogue.acts import WELCOME
+from codriver.dialogue.caller_input import CallerInput
 from codriver.dialogue.events import FALLBACK, STUDENT, SystemSpoke
 from codriver.domain.domain import Domain
 from codriver.errors import Expired, Unavailable
@@ -64,7 +65,8 @@ class SimulatorService:
         self._turn_client.start(dialogue, simulated=True)
         try:
             while (heard := caller.hear(replies[-1].acts if replies else WELCOME)) is not None:
-                reply = await self._turn_client.speak(dialogue, len(replies) + 1, heard)
+                given = CallerInput(hypotheses=heard)
+                reply = await self._turn_client.speak(dialogue, len(replies) + 1, given)
                 if reply is None:
                     break
                 replies.append(reply)

@@ -35,12 +35,12 @@ NEWEST_VERSIONS = 16
 
 
 class Evicted(NotFound):
-    def __init__(self, record: "Dialogue") -> None:
+    def __init__(self, record: "DialogueRecord") -> None:
         super().__init__(f"dialogue '{record.started.dialogue}' is now only in the log")
         self.record = record  # It is blank, but for its id and its ending.
 
 
-class Dialogue(NamedTuple):
+class DialogueRecord(NamedTuple):
     started: DialogueStarted
     last: SystemSpoke | None
     ending: DialogueEnded | None
@@ -94,7 +94,7 @@ class Dialogues(Protocol):
     def open(self, started: DialogueStarted, most_open: int) -> None:
         """Logs it. Raises Overloaded at the limit."""
 
-    def dialogue(self, dialogue: str, /) -> Dialogue:
+    def dialogue(self, dialogue: str, /) -> DialogueRecord:
         """Raises NotFound, or its kind Evicted."""
 
     def hand_over(self, dialogue: str, old: str, new: str) -> bool:

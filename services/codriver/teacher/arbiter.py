@@ -8,7 +8,7 @@ from codriver.dialogue.task import Task
 from codriver.dialogue.turn import Decision, Pipeline, Turn
 from codriver.errors import BadInput
 from codriver.models.rules import RulePolicy
-from codriver.models.strategies import DELTA, Strategy
+from codriver.models.strategies import DEFAULT, DELTA, Strategy
 from codriver.teacher.asking import Asker
 
 NO_BUDGET, NOBODY_FREE, NO_ANSWER = "no budget", "nobody free", "no answer"
@@ -17,7 +17,9 @@ Consult = Callable[[Turn], Decision | str | None]
 
 
 class Arbiter:
-    def __init__(self, task: Task, strategy: Strategy, *, fallback: bool, seed: int = 0) -> None:
+    def __init__(
+        self, task: Task, strategy: Strategy = DEFAULT, fallback: bool = True, seed: int = 0
+    ) -> None:
         self.task, self._strategy = task, strategy
         self.takes_critique = strategy.teacher_gives == "critique"
         self._fallback = RulePolicy(task) if fallback else None

@@ -54,7 +54,7 @@ class Inbox:
         """A teacher has `wait` seconds for each question."""
         self.pipeline, self.store, self.arbiter, self.clock = pipeline, store, arbiter, clock
         self.domain, self.presence = arbiter.task.domain, Presence(store, lambda: self.clock())
-        self._wait, self._hold_on = wait, TemplateNlg(self.domain).hold_on()
+        self._wait, self._hold_on = wait, TemplateNlg(self.domain).hold_on
 
     def ask(self, turn: ActionProposed, capacity: dict[str, int]) -> Question | None:
         """None if nobody is free. A dialogue's agent comes before anybody else."""

@@ -2,19 +2,22 @@ import pytest
 
 from codriver.dialogue.events import DialogueEnded, DialogueStarted
 from codriver.errors import NotFound, Overloaded
-from codriver.storage.ports import Dialogue, History, Settlement
+from codriver.storage.ports import DialogueRecord, History, Settlement
 from tests.integration.ports.shorthand import lesson
 from tests.support import spoke
 
 
 def test_a_dialogue_is_its_start_its_last_reply_and_its_ending(store):
     started = DialogueStarted("d", 0.0, "Hello")
-    assert store.dialogue("d") == Dialogue(started, None, None, "")
+    assert store.dialogue("d") == DialogueRecord(started, None, None, "")
     store.settle([Settlement(spoke()), Settlement(last := spoke(turn=2))], 2.0)
-    assert store.dialogue("d") == Dialogue(started, last, None, "")
+    assert store.dialogue("d") == DialogueRecord(started, last, None, "")
     assert store.end("d", True, 3.0) == (ending := DialogueEnded("d", 2, 3.0, True, 0))
     store.open(started._replace(text="Hello again"), most_open=100)
-    assert (store.dialogue("d"), store.logged()) == (Dialogue(started, last, ending, ""), [ending])
+    assert (store.dialogue("d"), store.logged()) == (
+        DialogueRecord(started, last, ending, ""),
+        [ending],
+    )
     with pytest.raises(NotFound, match="no dialogue 'unknown'"):
         store.dialogue("unknown")
 

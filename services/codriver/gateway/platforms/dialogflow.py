@@ -6,9 +6,9 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
 from codriver.gateway.schema import SessionReply
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 # An event's name comes in place of the caller's words: WELCOME, TELEPHONY_WELCOME and the like.

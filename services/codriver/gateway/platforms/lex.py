@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.gateway.platforms.webhook import CamelCase, SessionName, Webhook
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Confidence, Intent, Interpreter, entities_in
 
 DIALOGUE, TURN = "codriver_dialogue_id", "codriver_turn"  # Session attributes.

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, RootModel
 from pydantic_core import from_json
 
 from codriver.dialogue.acts import Fields
+from codriver.dialogue.caller_input import CallerInput
 from codriver.gateway.platforms.webhook import Webhook
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.intents import Intent, Interpreter, entities_in
 
 # /intent@0.9{"entity": "value"}. Rasa reads past whatever follows.

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from codriver.dialogue.acts import Fields
-from codriver.understanding.caller_input import CallerInput
+from codriver.dialogue.caller_input import CallerInput
 from codriver.understanding.intents import Interpreter
 
 SessionName = Annotated[str, StringConstraints(min_length=1)]

@@ -22,9 +22,7 @@ class EmbeddedBus(EventLog):
         #: A scheduler replaces both, so that posted turns are logged in its transaction.
         self.batcher = Batcher(self.publish_posted, WAIT_PER_TURN, LONGEST_WAIT)
         self.on_news: Callable[[], None] = lambda: None
-
-    def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
-        self.batcher.add(event, failed, crowd)
+        self.post = self.batcher.add
 
     def publish_posted(self, posted: Sequence[Posted]) -> None:
         self.publish([event for event, _ in posted])

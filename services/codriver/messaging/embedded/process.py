@@ -18,7 +18,7 @@ from codriver.storage.sqlite.wal import WriteAheadLog
 SWITCH_INTERVAL = 0.0002
 
 
-class Process:
+class EmbeddedProcess:
     scheduler: Scheduler
 
     def __init__(self, wal: WriteAheadLog, turn_deadline: float) -> None:
@@ -34,8 +34,10 @@ class Process:
         self.finish: Callable[[], object] = lambda: None  # Once the workers have stopped.
 
     @asynccontextmanager
-    async def working(self, hops: Sequence[Consumer], delivery: Consumer) -> AsyncIterator[None]:
-        self.scheduler = Scheduler(self.bus, hops, delivery)
+    async def working(
+        self, consumers: Sequence[Consumer], delivery: Consumer
+    ) -> AsyncIterator[None]:
+        self.scheduler = Scheduler(self.bus, consumers, delivery)
         self.scheduler.run()  # Whatever was in flight when the last run ended.
         self.jobs[Job("scheduler", self.scheduler.wake)] = 1.0  # Retries after a fault.
         workers = [*self.workers, *self.learning]

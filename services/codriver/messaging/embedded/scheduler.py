@@ -14,19 +14,19 @@ log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    """A turn's hops share one transaction, and replies go out only once it is committed.
+    """The services share one transaction, and replies go out only once it is committed.
 
-    So no crash can fall between two hops, and each hands its results straight to the next. The
+    So no crash can fall between two of them, and each hands its results straight to the next. The
     reply that is logged holds all that they added.
     """
 
-    def __init__(self, bus: EmbeddedBus, hops: Sequence[Consumer], delivery: Consumer) -> None:
-        self._bus, self._hops, self._delivery = bus, hops, delivery
+    def __init__(self, bus: EmbeddedBus, consumers: Sequence[Consumer], delivery: Consumer) -> None:
+        self._bus, self._consumers, self._delivery = bus, consumers, delivery
         self._loop = asyncio.get_running_loop()
         self.healthy = self._due = self._stopped = False
         bus.on_news, bus.batcher.send = self.wake, self.run
-        for hop, following in pairwise(hops):
-            hop.onward = following.deal_with
+        for consumer, following in pairwise(consumers):
+            consumer.onward = following.deal_with
 
     def wake(self) -> None:
         """Any thread may call this."""
@@ -45,7 +45,7 @@ class Scheduler:
             with self._bus.database:
                 if posted:
                     self._bus.publish_posted(posted)
-                batches = [hop.step() for hop in self._hops]
+                batches = [consumer.step() for consumer in self._consumers]
                 self._due = False  # No other thread can publish while this holds the database.
             batches.append(self._delivery.step())
         except Unavailable as error:

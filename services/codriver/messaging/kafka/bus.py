@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +29,7 @@ class KafkaBus:
         self.brokers, self.resumption = brokers, resumption
         self.subscriptions: list[KafkaSubscription] = []
         self._topics = {kind: brokers.topic(kind) for kind in codec.KINDS}
-        self._batcher = Batcher(self._send_batch, WAIT_PER_TURN, LONGEST_WAIT)
+        self.post = Batcher(self._send_batch, WAIT_PER_TURN, LONGEST_WAIT).add
         self._producer = brokers.producer()
         try:
             with outages():
@@ -44,9 +44,6 @@ class KafkaBus:
         with outages():
             for sent in [self._send(event) for event in events]:
                 sent.get(max(0.0, give_up - time.monotonic()))  # flush() would hide a failure.
-
-    def post(self, event: Event, failed: Callable[[], object], crowd: int) -> None:
-        self._batcher.add(event, failed, crowd)
 
     def _send_batch(self, batch: Sequence[Posted]) -> None:
         for event, failed in batch:

@@ -23,7 +23,7 @@ from codriver.errors import NotFound
 from codriver.messaging.codec import encode, encode_stored
 from codriver.status import Status
 from codriver.storage import damage, ports
-from codriver.storage.ports import Dialogue, History, Part, Question, Settlement
+from codriver.storage.ports import DialogueRecord, History, Part, Question, Settlement
 from codriver.storage.redis.keyspace import CHANGED, PAGE, Arguments, Keyspace, no_state, pairs
 from codriver.storage.redis.learner_store import RedisLearnerStore
 from codriver.storage.redis.outbox import Outbox
@@ -48,13 +48,13 @@ class RedisStore(RedisLearnerStore):
         if result != b"ok":
             raise no_state() if result == b"empty" else ports.too_many_open(most_open)
 
-    def dialogue(self, dialogue: str) -> Dialogue:
+    def dialogue(self, dialogue: str) -> DialogueRecord:
         record, _, evicted = self._dialogue(dialogue)
         if evicted:
             raise ports.Evicted(record)
         return record
 
-    def _dialogue(self, dialogue: str) -> tuple[Dialogue, bytes, bool]:
+    def _dialogue(self, dialogue: str) -> tuple[DialogueRecord, bytes, bool]:
         """Also its ending as stored, and whether it has been evicted. A damaged part is blank."""
         if (found := self._run("dialogue", dialogue)) is None:
             self.status()  # Raises if all are gone, since this one may then come back.
@@ -65,7 +65,7 @@ class RedisStore(RedisLearnerStore):
         started = _part(start, DialogueStarted, "started", dialogue)
         last = _reply(reply, dialogue, turns)
         ending = _part(end, DialogueEnded, "ending", dialogue)
-        record = Dialogue(
+        record = DialogueRecord(
             started or DialogueStarted(dialogue, 0.0, ""),
             last or (damage.stand_in(dialogue, turns, self.replies(dialogue)) if turns else None),
             ending or (DialogueEnded(dialogue, turns, 0.0, None) if end else None),

@@ -18,7 +18,7 @@ from codriver.messaging import codec
 from codriver.storage import ports
 from codriver.storage.damage import all_intact, intact, report_damage, stand_in
 from codriver.storage.logins import LOGIN, TEACHER, TESTER
-from codriver.storage.ports import Dialogue, MemoryEvent, Question
+from codriver.storage.ports import DialogueRecord, MemoryEvent, Question
 from codriver.storage.records import DOMAIN, PERIODS, WORDS
 from codriver.storage.sqlite.database import Damaged, Database
 from codriver.storage.summaries import DialogueSummary, read_summaries
@@ -51,7 +51,7 @@ class SqliteReader:
             report_damage(name)
             return []
 
-    def dialogue(self, id: str, /) -> Dialogue:
+    def dialogue(self, id: str, /) -> DialogueRecord:
         query = """SELECT started, began, agent, turns, ended, success, revision, {}
                    FROM dialogues WHERE id = ?"""
         last_reply = "(SELECT event FROM replies WHERE dialogue = id AND turn = turns)"
@@ -69,7 +69,7 @@ class SqliteReader:
             last = stand_in(id, turns, self.replies(id))
         outcome = None if success is None else bool(success)
         ending = None if ended is None else DialogueEnded(id, turns, ended, outcome, revision)
-        return Dialogue(started or DialogueStarted(id, began, ""), last, ending, agent)
+        return DialogueRecord(started or DialogueStarted(id, began, ""), last, ending, agent)
 
     def reply(self, id: str, turn: int, /) -> SystemSpoke | None:
         """Raises NotFound if it is damaged, since None would say that the turn had no reply."""

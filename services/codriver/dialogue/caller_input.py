@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from codriver import limits
 from codriver.dialogue.acts import Hypothesis, Texts
+from codriver.dialogue.events import Report, Utterance
 from codriver.dialogue.nbest import HIGHEST, LOWEST
 from codriver.errors import BadInput
 
@@ -16,6 +17,7 @@ class CallerInput(NamedTuple):
     hypotheses: Sequence[Hypothesis] | None = None
     nbest: Texts | None = None
     audio: bytes | None = None  # A WAV file.
+    report: Report | None = None  # In shadow mode.
 
     @property
     def texts(self) -> Texts | None:
@@ -28,8 +30,12 @@ class CallerInput(NamedTuple):
     def words(self) -> str:
         return max(self.nbest, key=lambda pair: pair[1])[0] if self.nbest else self.text or ""
 
+    def utterance(self, dialogue: str, turn: int, time: float, deadline: float) -> Utterance:
+        meant = (*(self.hypotheses or ()),)
+        return Utterance(dialogue, turn, time, deadline, meant, self.words, report=self.report)
+
     def check(self) -> None:
-        if self == NOTHING:
+        if self[:4] == (None,) * 4:
             raise BadInput("send either text or hypotheses, or an nbest list")
         limits.enforce("text: characters", len(self.text or ""), limits.TEXT_CHARACTERS)
         if self.audio is not None and (self.text or self.hypotheses or self.nbest):
@@ -42,6 +48,3 @@ class CallerInput(NamedTuple):
                     raise BadInput(f"nbest[{at}].score: {score} is not between 0 and 1")
             total = sum(len(text) for text, _ in self.nbest)
             limits.enforce("nbest: characters in all", total, limits.NBEST_CHARACTERS)
-
-
-NOTHING = CallerInput()

@@ -9,9 +9,9 @@ from anyio.to_thread import run_sync
 
 from codriver import limits
 from codriver.dialogue.acts import Acts, Hypothesis, Texts
+from codriver.dialogue.caller_input import CallerInput
 from codriver.errors import BadInput, Unavailable
 from codriver.settings import Settings
-from codriver.understanding.caller_input import CallerInput
 from codriver.understanding.reader import Read
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ Transcribe = Callable[[bytes], Awaitable[Texts]]
 SlowRead = Callable[[Texts, Acts], Awaitable[Sequence[Hypothesis]]]
 
 
-class Outside(NamedTuple):
+class Preprocessor(NamedTuple):
     transcribe: Transcribe | None = None
     read: SlowRead | None = None  # It takes the place of the built-in reader.
 
@@ -33,7 +33,7 @@ class Outside(NamedTuple):
                 raise BadInput(
                     "audio: the gateway takes none without --whisper or --transcribe-url"
                 )
-            given = CallerInput(nbest=_fitting(await self.transcribe(given.audio)))
+            given = given._replace(nbest=_fitting(await self.transcribe(given.audio)), audio=None)
         if self.read and given.texts is not None:
             given = given._replace(hypotheses=await self.read(given.texts, said))
         return given
