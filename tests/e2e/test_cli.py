@@ -133,7 +133,7 @@ def test_chat_and_check_work_on_any_domain_with_nothing_running(codriver, hotels
         ("serve --tls-cert junk.txt", "give both"),
         ("serve --tls-cert junk.txt --tls-key junk.txt", "not a PEM certificate"),
         ("serve --teacher human,llm", "needs --llm-url"),
-        ("serve --teacher llm --llm-model m --llm-url nowhere", "'--llm-url': give a URL"),
+        ("serve --teacher llm --llm-model m --llm-url nowhere", "'--llm-url'.*give a URL"),
         ("policy list", "nothing is serving"),
     ],
 )

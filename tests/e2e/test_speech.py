@@ -125,7 +125,7 @@ def test_an_endpoint_transcribes_and_rasa_reads_once_a_turn(serve, tmp_path):
     [
         (["--transcribe-url", "http://127.0.0.1:1"], "give both"),
         (["--transcribe-language", "English"], "such as en"),
-        (["--rasa-url", "localhost:5005"], "starts with http"),
+        (["--rasa-url", "localhost:5005"], "give a URL with http"),
         (["--whisper", "--whisper-model", "."], "--whisper-model: cannot load"),
     ],
 )
