@@ -63,6 +63,7 @@ def test_train_has_the_fallback_unless_it_runs_as_published(tmp_path, flags, fal
     assert (float(rows(tmp_path / "tests.csv")[0]["success"]) > 0.7) == fallback
 
 
+@pytest.mark.slow
 def test_the_paper_preset_is_as_it_was_calibrated(codriver, tmp_path):
     def success(policy):
         flags = ("--preset", "paper", "--dialogues", 4_000, "--json", "--report", "report.html")

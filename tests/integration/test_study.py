@@ -1,6 +1,8 @@
 import csv
 from dataclasses import replace
 
+import pytest
+
 from codriver.lab.companion_teaching.report import save_study
 from codriver.lab.companion_teaching.study import StudyConfig, run_study, study_config
 
@@ -10,6 +12,7 @@ ARMS = {
 }
 
 
+@pytest.mark.slow
 def test_a_study_resumes_and_reports(tmp_path):
     runs = tmp_path / "runs"
     whole = run_study(StudyConfig(ARMS, range(2)), runs, jobs=2)

@@ -110,6 +110,7 @@ def test_the_second_head_learns_the_reward_for_success_alone(hotels):
     assert 2 < scores.outlook[0, at] - scores.values[0, at] < 8  # The turns still to come.
 
 
+@pytest.mark.slow
 def test_the_brake_undoes_a_poisoned_learner_and_asks_more(restaurants, caplog):
     training = TrainingLoop(
         restaurants, RulePolicy(restaurants), TrainingConfig(budget=10_000, seed=3)
