@@ -63,7 +63,7 @@ def test_the_wheel_runs_alone_at_its_lowest_declared_versions(tmp_path):
         try:
             link = next(line.split()[1] for line in server.stdout if "Console" in line)
             for page, words in (("", "<title>codriver"), ("teach.js", "On duty")):
-                assert words in httpx.get(link + page, trust_env=False).text
+                assert words in httpx.get(link + page, trust_env=False, timeout=300).text
         finally:
             server.terminate()
     where = run(

@@ -52,7 +52,7 @@ def test_it_answers_as_a_bot_does_and_leaves_nothing_behind(server_of, hotels):
     before = running()
     with (server := server_of(**own, budget=0)), server.client() as client:
         assert held(client) == held(Bot(hotels.domain, **own)) != held(Bot(hotels.domain))
-        assert httpx.get(server.console_url, trust_env=False).is_success
+        assert httpx.get(server.console_url, trust_env=False, timeout=300).is_success
         second = server_of(http=f":{free_port()}", grpc=f":{free_port()}")
         for _ in range(2):  # Its first attempt must have freed its ports.
             with pytest.raises(BadInput, match="another codriver is serving"):

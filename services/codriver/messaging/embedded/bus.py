@@ -12,7 +12,7 @@ from codriver.storage.sqlite.log import EventLog
 
 STRIDE = 512
 # gRPC lets in one request at a time, so under load each turn would be a transaction of its own.
-WAIT_PER_TURN, LONGEST_WAIT = 0.0001, 0.002
+WAIT_PER_TURN, LONGEST_WAIT = 0.002, 0.004
 
 
 class EmbeddedBus(EventLog):
