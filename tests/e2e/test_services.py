@@ -104,12 +104,12 @@ def system(deployment, tmp_path_factory):
 
 def test_one_seed_gives_the_same_dialogues_as_direct_calls(deployment, restaurants, tmp_path):
     training = TrainingLoop(
-        restaurants, RulePolicy(restaurants), TrainingConfig("guided", budget=150, seed=4)
+        restaurants,
+        RulePolicy(restaurants),
+        TrainingConfig("guided", budget=150, seed=4, fallback=True),
     )
     direct = [training.run_dialogue(number)[1] for number in range(60)]
-    settings = deployment(
-        **TOKENS, budget=150, seed=4, fallback=False, lock_step=True, turn_deadline=PATIENCE
-    )
+    settings = deployment(**TOKENS, budget=150, seed=4, lock_step=True, turn_deadline=PATIENCE)
     with ExitStack() as stack:
         system = Deployment(tmp_path, settings, stack)
         calls = system.simulate(dialogues=60, callers=1, seed=4)

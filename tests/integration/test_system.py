@@ -119,7 +119,9 @@ async def test_a_turn_that_is_not_transcribed_in_time_can_be_sent_again(start):
         released = threading.Event()
         endpoint.answer = lambda _: released.wait(PATIENCE) and (200, {"text": "thai"})
         async with start(transcribe_url=endpoint.url, transcribe_model="theirs") as system:
-            turn = partial(system.gateway.take_turn, begin(system), 1, audio=wav.getvalue())
+            turn = partial(
+                system.gateway.take_turn, begin(system), 1, CallerInput(audio=wav.getvalue())
+            )
             system.gateway.settings = replace(system.settings, turn_deadline=0.2)
             with pytest.raises(Expired, match="not transcribed"):
                 await turn()

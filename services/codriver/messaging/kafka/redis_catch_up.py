@@ -49,10 +49,8 @@ class CatchUp:
         def compare() -> None:
             if not self._keyspace.command("HEXISTS", self._keyspace.keys.records, records.DOMAIN):
                 raise no_state()
-            if not (
-                self._last and self._keyspace.guard.is_verified
-            ):  # What is on its way counts too.
-                self._outbox.relay_abandoned(0.0)
+            if not (self._last and self._keyspace.guard.is_verified):
+                self._outbox.relay_abandoned(0.0)  # What is on its way counts too.
             with outages("Redis cannot be compared with the log, since Kafka is not working"):
                 self._compare(lacked, whole_log=whole_log)
 

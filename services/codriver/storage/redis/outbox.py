@@ -21,9 +21,7 @@ from codriver.storage.ports import Log
 from codriver.storage.redis.keyspace import PAGE, Entry, Keyspace, pairs
 
 LINGER = 0.03  # Seconds between two trips, so that each carries more.
-TRIM_INTERVAL = (
-    0.25  # Seconds between two deletions of what has been relayed. Each costs Redis a sync.
-)
+TRIM_INTERVAL = 0.25  # Seconds between two deletions of relayed entries. Each costs Redis a sync.
 ABANDONED = 3.0  # Seconds after which an entry is relayed by another process.
 PATIENCE = 3.0  # Seconds for which a request waits until its change is in the log.
 
