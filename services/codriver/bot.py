@@ -18,7 +18,7 @@ from codriver.dialogue.wording import TemplateNlg
 from codriver.domain.custom_search import Search, with_search
 from codriver.domain.domain import Domain
 from codriver.errors import BadInput
-from codriver.gateway.conversation import LocalDialogue
+from codriver.gateway.conversation import Dialogue, LocalDialogue
 from codriver.models.registry import student_in
 from codriver.policy.policy import Policy
 from codriver.settings import CUSTOM, DEFAULT_BUDGET, Settings
@@ -139,5 +139,5 @@ class Bot:
         """The turns on which the teacher may still step in."""
         return self._teacher.budget if self._teacher else 0
 
-    def start(self) -> LocalDialogue:
+    def start(self) -> Dialogue:
         return LocalDialogue(self._pipeline, self._nlg, f"dialogue-{next(self._numbers)}")
