@@ -89,11 +89,10 @@ def read_belief(message: acts_pb2.Belief) -> Belief:
 
 def fields_of(record: Any) -> Fields:
     """Named tuples and their messages have the same field names."""
-    return {
-        name: _WRITERS[name](value) if name in _WRITERS else value
-        for name, value in zip(record._fields, record, strict=True)
-        if value or name != "found"
-    }
+    fields = dict(zip(record._fields, record, strict=True))
+    if not fields.get("found", True):  # Only a custom search has one.
+        del fields["found"]
+    return fields | {name: _WRITERS[name](fields[name]) for name in fields.keys() & _WRITERS.keys()}
 
 
 def _message_fields(record: Any) -> Fields:
