@@ -16,7 +16,7 @@ from stack.process import free_port
 from tests.support import acts, eventually
 
 CALLS = [
-    ["hello", "up high", "full board", "with parking", "phone?", "thanks, bye", "hello?"],
+    ["hello", "up high", "full board", "with parking", "phone?", "thanks, bye", "hello?", "hi?"],
     ["by the docks", "any", "any", "anything else?", "anything else?", "no, a pool"],
 ]
 

@@ -45,7 +45,7 @@ def test_dialogues_of_one_bot_do_not_mix_and_end_for_good(hotels):
     assert hills.say(HILLS).text.startswith("Chain")
     assert port.say("by the docks, breakfast, without parking").text.startswith("Mast")
     assert hills.say("phone?").text == "The phone of Chain is 0104."
-    assert hills.say("bye").ended and hills.say("phone?").ended and hills.turn == 3
+    assert hills.say("bye").ended and hills.say("phone?").ended and hills.end().turns == 3
     assert port.end(True).turns == 1 and port.say("phone?").ended
     assert hills.id != port.id
 

@@ -57,7 +57,7 @@ class LocalDialogue(Dialogue):
         if not isinstance(success, bool | None):
             raise BadInput("success: give True, False or None")
         self._ended = True
-        return Ending(turns=self.turn, success=success)
+        return Ending(turns=self._belief.turn, success=success)
 
     def _send(self, **fields: object) -> Reply:
         try:
@@ -68,14 +68,13 @@ class LocalDialogue(Dialogue):
         except UnicodeEncodeError as error:
             raise BadInput("text: holds half of a surrogate pair, which is not text") from error
         given.check()
-        if self._ended:
-            return Reply(**reply_fields(self._nlg.goodbye, self.turn + 1, None))
-        utterance = given.utterance(self.id, self.turn + 1, 0.0, 0.0)
-        self._pipeline.run([turn := Turn(utterance, self._belief, self._said, given.texts)])
-        reply = turn.reply()
-        self._belief, self._said, self._ended = reply.belief, reply.acts, reply.ended
+        utterance, reply = given.utterance(self.id, self.turn + 1, 0.0, 0.0), None
+        if not self._ended:
+            self._pipeline.run([turn := Turn(utterance, self._belief, self._said, given.texts)])
+            reply = turn.reply()
+            self._belief, self._said, self._ended = reply.belief, reply.acts, reply.ended
         self.turn += 1
-        return Reply(**reply_fields("", self.turn, reply))
+        return Reply(**reply_fields(self._nlg.goodbye, self.turn, reply))
 
 
 def reply_fields(goodbye: str, turn: int, reply: SystemSpoke | None) -> Fields:
