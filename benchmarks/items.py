@@ -22,8 +22,6 @@ from codriver.domain.domain import Domain, load_domain
 from codriver.domain.importer.folder import import_domain
 from codriver.domain.table import write_csv
 from codriver.models.features import featurize
-from codriver.models.strategies import DEFAULT_STRATEGY, STRATEGIES
-from codriver.teacher.arbiter import Arbiter
 from codriver.understanding.reader import BuiltInReader
 
 SIZES = (110, 100_000)
@@ -68,8 +66,7 @@ def script(domain: Domain, chance: random.Random) -> list[str]:
 class Timed:
     def __init__(self, folder: Path) -> None:
         self.domain = (task := load_task(folder, "default")).domain
-        arbiter = Arbiter(task, STRATEGIES[DEFAULT_STRATEGY], fallback=True)
-        self.pipeline = make_pipeline(task, arbiter, read=BuiltInReader(self.domain).read)
+        self.pipeline = make_pipeline(task, read=BuiltInReader(self.domain).read)
 
     def seconds_per_turn(self, seed: int) -> float:
         chance = random.Random(seed)

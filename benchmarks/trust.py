@@ -22,9 +22,7 @@ from codriver.lab.episode import Episode
 from codriver.lab.measures import estimate
 from codriver.lab.training import TrainingConfig, TrainingLoop
 from codriver.models.rules import RulePolicy
-from codriver.models.strategies import STRATEGIES
 from codriver.simulator.caller import Caller, call_name
-from codriver.teacher.arbiter import Arbiter
 
 BUDGET, SIMULATED, DIALOGUES = 100, 800, 2_000
 FRONT_ENDS = {
@@ -69,7 +67,7 @@ def gains(folder, callers, front_end, seed):
     """Each caller's reward, less what the rules earn with the same caller."""
     task = make_task(load_domain(folder))
     config, rules = TrainingConfig(budget=BUDGET, seed=seed, fallback=True), RulePolicy(task)
-    ruled = make_pipeline(task, Arbiter(task, STRATEGIES[config.strategy], fallback=True))
+    ruled = make_pipeline(task)
     training, found = TrainingLoop(task, rules, config, callers, FRONT_ENDS[front_end]), []
     for number in range(DIALOGUES):
         episode = Episode(callers(task.domain, call_name(seed, number)))
